@@ -1,0 +1,40 @@
+"""A TensorFlow and Keras 3 toolkit for sequence models.
+
+Importing TensorFlow takes seconds, so what needs it is imported on first use.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tfkit import _registration
+from tfkit.errors import CheckError, DataError, DataWarning
+
+if TYPE_CHECKING:
+    from tfkit import callbacks, layers, ops, pipelines
+    from tfkit.training.model import Model
+
+__version__ = "0.1.0"
+__all__ = [
+    "CheckError",
+    "DataError",
+    "DataWarning",
+    "Model",
+    "callbacks",
+    "layers",
+    "ops",
+    "pipelines",
+]
+
+_registration.announce_to_keras()
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Model":
+        return importlib.import_module("tfkit.training.model").Model
+    if name in __all__:
+        return importlib.import_module(f"tfkit.{name}")
+    raise AttributeError(f"module 'tfkit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Files to typed records that know their file and line. Nothing here imports TensorFlow."""

@@ -1,0 +1,73 @@
+"""Finding a corpus's splits in a folder by their usual names."""
+
+import re
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from tfkit.corpora.split import describe_files
+from tfkit.errors import DataError, DataWarning
+
+IsCorpusFile = Callable[[Path], bool]
+
+_SPLIT_OF_WORD = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_ABOUT_THE_CORPUS = re.compile(r"\.|__MACOSX|(readme|licen[cs]e|copying|changelog|notice)\b", re.I)
+
+
+def files_under(path: Path, is_corpus_file: IsCorpusFile) -> list[Path]:
+    """The file itself, or the corpus files anywhere in a folder."""
+    if not path.exists():
+        raise DataError(f"{path} does not exist. Check the path.")
+    if not path.is_dir():
+        return [path]
+    files = sorted(
+        file
+        for file in path.rglob("*")
+        if not file.is_dir()
+        and not any(map(_ABOUT_THE_CORPUS.match, file.relative_to(path).parts))
+        and is_corpus_file(file)
+    )
+    if not files:
+        raise DataError(f"{path} holds no corpus file with a usual ending. Name the file itself.")
+    for file in set(files) & {f.with_suffix("") for f in files if f.suffix.lower() == ".gz"}:
+        raise DataError(f"{file} is there both plain and gzipped. Keep one, or name the file.")
+    return files
+
+
+def find_splits(folder: Path, is_corpus_file: IsCorpusFile) -> dict[str, list[Path]]:
+    """Files by split. If no name says which split a file is, all of them are train."""
+    files = files_under(folder, is_corpus_file)
+    if not folder.is_dir():
+        return {"train": files}
+    splits: dict[str, list[Path]] = {}
+    unnamed = []
+    for file in files:
+        if name := _split_of(file, folder):
+            splits.setdefault(name, []).append(file)
+        else:
+            unnamed.append(file)
+    if splits and unnamed:
+        message = (
+            f"Not reading {describe_files(unnamed)}: the name does not say train, dev or test."
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return splits or {"train": unnamed}
+
+
+def _split_of(file: Path, folder: Path) -> str | None:
+    """The split that the outermost telling part of the path names."""
+    for part in file.relative_to(folder).parts:
+        words = re.findall("[a-z]+", part.lower())
+        names = sorted({_SPLIT_OF_WORD[word] for word in words if word in _SPLIT_OF_WORD})
+        if len(names) > 1:
+            raise DataError(
+                f"{file}: the name says both {' and '.join(names)}. Rename it, or name the files "
+                "with --train, --dev and --test."
+            )
+        if names:
+            return names[0]
+    return None

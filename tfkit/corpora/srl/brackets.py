@@ -1,0 +1,98 @@
+"""Columns of bracketed spans, one a predicate: `(ARG0*`, `*`, `*)`, `(V*)`."""
+
+import collections
+import functools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from tfkit.corpora.srl.proposition import Proposition, standard_label
+from tfkit.corpora.text import Line, blocks
+from tfkit.tags import Span
+
+NO_PREDICATE = "sentence(s) with no predicate"
+_CELL = re.compile(r"((?:\([^()*]+)*)\*((?:[^()*]*\))*)")
+
+
+def sentences(lines: Iterable[Line]) -> Iterator[tuple[list[Line], list[list[str]]]]:
+    """Each sentence's lines and their fields, which are equally many on every line."""
+    for block in blocks(line for line in lines if not _is_comment(line)):
+        rows = [line.fields() for line in block]
+        usual = collections.Counter(map(len, reversed(rows))).most_common(1)[0][0]
+        for line, row in zip(block, rows, strict=True):
+            if len(row) != usual:
+                raise line.error(
+                    f"this line has {len(row)} columns, and others in its sentence have {usual}. "
+                    "Give each word the same columns, put a blank line between sentences, and "
+                    "start a title with #."
+                )
+        yield block, rows
+
+
+def propositions(
+    block: list[Line],
+    notes: collections.Counter[str],
+    *,
+    document: str,
+    words: Sequence[str],
+    marks: Sequence[str],
+    columns: Sequence[Sequence[str]],
+    parts_of_speech: Sequence[str] | None = None,
+) -> Iterator[Proposition]:
+    """`marks` is "-" but at the predicates, which own the `columns` in order."""
+    predicates = [position for position, mark in enumerate(marks) if mark != "-"]
+    if len(predicates) != len(columns):
+        raise block[0].error(
+            f"this sentence marks {len(predicates)} predicate(s) but has {len(columns)} column(s) "
+            "of roles. Give each predicate one column, and mark other words with '-'."
+        )
+    if not predicates:
+        notes[NO_PREDICATE] += 1
+    shared = tuple(words), None if parts_of_speech is None else tuple(parts_of_speech)
+    for predicate, column in zip(predicates, columns, strict=True):
+        spans = _spans(block, column, notes)
+        verbs = [range(s.start, s.stop) for s in spans if s.label in ("V", "C-V")]
+        if verbs and not any(predicate in verb for verb in verbs):
+            raise block[predicate].error(
+                f"the predicate {words[predicate]!r} is not in the V span of its column. Put the "
+                "columns in the order of their predicates."
+            )
+        yield Proposition(block[predicate].place, document, shared[0], predicate, spans, shared[1])
+
+
+def _is_comment(line: Line) -> bool:
+    """A word can start with # too, but then its line ends in a mark or a bracket."""
+    return line.text.startswith("#") and not line.text.endswith(("-", "*", "*)"))
+
+
+@functools.lru_cache(maxsize=4096)
+def _parse_cell(cell: str) -> tuple[list[str], int] | None:
+    match = _CELL.fullmatch(cell)
+    return match and ([standard_label(x) for x in match[1].split("(")[1:]], match[2].count(")"))
+
+
+def _spans(
+    block: list[Line], column: Sequence[str], notes: collections.Counter[str]
+) -> tuple[Span, ...]:
+    spans: list[Span] = []
+    opened: list[tuple[str, int]] = []
+    for position, cell in enumerate(column):
+        if cell == "*":
+            continue
+        if (parsed := _parse_cell(cell)) is None:
+            raise block[position].error(f"expected (ARG0*, *, *) or (V*), found {cell!r}.")
+        labels, closings = parsed
+        opened += [(label, position) for label in labels]
+        if closings > len(opened):
+            raise block[position].error(
+                f"{cell!r} closes a span that is not open. Add its '(ROLE'."
+            )
+        for _ in range(closings):
+            label, start = opened.pop()
+            if opened:
+                notes["span(s) inside another, of which the outer is kept"] += 1
+            else:
+                spans.append(Span(label, start, position + 1))
+    if opened:
+        label, start = opened[0]
+        raise block[start].error(f"the span ({label} is never closed. End it with '*)'.")
+    return tuple(spans)

@@ -1,0 +1,36 @@
+"""The record of semantic role labelling."""
+
+import dataclasses
+import re
+
+from tfkit.corpora.text import Place
+from tfkit.tags import Span
+
+_SHORT_LABEL = re.compile(r"^((?:[CR]-)*)A(?=\d|A$|M$|M-)")
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Proposition:
+    place: Place  # of the predicate
+    document: str
+    words: tuple[str, ...]
+    predicate: int
+    spans: tuple[Span, ...] = ()
+    parts_of_speech: tuple[str, ...] | None = None
+
+    @property
+    def length(self) -> int:
+        return len(self.words)
+
+    @property
+    def content(self) -> tuple[tuple[str, ...], int]:
+        return self.words, self.predicate
+
+    @property
+    def groups(self) -> tuple[str, str]:
+        return self.document, " ".join(self.words)
+
+
+def standard_label(label: str) -> str:
+    """PropBank's spelling, so that a model trained on one format is scored rightly on another."""
+    return _SHORT_LABEL.sub(r"\1ARG", label.upper())

@@ -1,0 +1,154 @@
+"""The CRF head."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfkit import tags as schemes
+from tfkit.layers.head import with_loss
+from tfkit.ops import faults
+from tfkit.ops.crf import crf_decode, crf_log_likelihood, first_and_last, previous_tags
+from tfkit.ops.kernels import as_mask
+
+
+@keras.saving.register_keras_serializable("tfkit")
+class CRF(keras.layers.Layer):
+    """Projects features [B, T, D] to tag scores and outputs the best tags [B, T], as int32.
+
+    As an output of a `tfkit.Model` it needs no loss argument: it trains on the mean negative
+    log-likelihood of a sequence. Masked steps output 0, and their gold tags are never read.
+
+    Args:
+        num_tags: The number of tags. It may be left out when `tags` is given.
+        tags: The tags' names in order of id, such as ["O", "B-PER", "I-PER"].
+        constraints: "BIO" or "BIOES" forbids the sequences that the scheme does not allow, in
+            training and in prediction. "auto" takes the scheme from `tags` if any marks a span.
+            None allows all.
+    """
+
+    def __init__(
+        self,
+        num_tags: int | None = None,
+        *,
+        tags: Sequence[str] | None = None,
+        constraints: str | None = "auto",
+        kernel_initializer: Any = "glorot_uniform",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        names = tuple(tags or ())
+        num_tags = len(names) if num_tags is None else num_tags
+        if num_tags < 1:
+            raise ValueError(f"Expected num_tags of at least 1, or tags; got num_tags={num_tags}.")
+        if names and not num_tags == len(names) == len(set(names)):
+            raise ValueError(f"Expected {num_tags} distinct names in tags, got {list(names)}.")
+        if constraints == "auto":
+            has_spans = any(name.startswith(("B-", "I-", "E-", "S-")) for name in names)
+            constraints = schemes.scheme_of(names) if has_spans else None
+        if constraints is not None:
+            if not names:
+                raise ValueError(f"constraints={constraints!r} needs the names: pass tags=[...].")
+            schemes.check_names(names, constraints)
+        self.num_tags = num_tags
+        self.tags = names or None
+        self.constraints = constraints
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
+        self.input_spec = keras.InputSpec(ndim=3)
+        self.supports_masking = True
+
+    def build(self, features_shape: Any) -> None:
+        size = self.num_tags
+        self.kernel = self.add_weight(
+            name="kernel", shape=(features_shape[-1], size), initializer=self.kernel_initializer
+        )
+        self.bias, self.transitions, self.start, self.end = (
+            self.add_weight(name=name, shape=[size] * rank, initializer="zeros", autocast=False)
+            for name, rank in [("bias", 1), ("transitions", 2), ("start", 1), ("end", 1)]
+        )
+
+    def call(self, features: tf.Tensor, mask: Any = None) -> tf.Tensor:
+        mask = as_mask(mask, features)
+        emissions, scores = self._emissions(features, mask), self._scores()
+        best, _ = crf_decode(emissions, mask=mask, **scores)
+
+        def loss(tags: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            return -self._likelihood(emissions, tags, mask, scores), tf.reduce_any(mask, axis=1)
+
+        return with_loss(best, loss)
+
+    def log_likelihood(self, features: Any, tags: Any, *, mask: Any = None) -> tf.Tensor:
+        """log p(tags) for each row [B], for a training loop of one's own."""
+        mask = getattr(features, "_keras_mask", None) if mask is None else mask
+        features = tf.cast(features, self.compute_dtype)
+        if not self.built:
+            self.build(features.shape)
+        mask = as_mask(mask, features)
+        return self._likelihood(self._emissions(features, mask), tags, mask, self._scores())
+
+    def _emissions(self, features: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+        # NaN in padding would otherwise reach the kernel's gradient.
+        features = tf.where(mask[..., None], features, tf.zeros((), features.dtype))
+        projected = tf.tensordot(features, tf.cast(self.kernel, features.dtype), axes=1)
+        return tf.cast(projected, self.bias.dtype) + self.bias
+
+    def _allowed(self) -> np.ndarray:
+        """[K + 1, K + 1]: which tag may follow which. The last index is a sequence's edge."""
+        names = [*(self.tags or ()), schemes.OUTSIDE]
+        return np.array(
+            [[schemes.may_follow(a, b, self.constraints) for b in names] for a in names]
+        )
+
+    def _scores(self) -> dict[str, tf.Tensor]:
+        scores = {"transitions": self.transitions, "start": self.start, "end": self.end}
+        if self.constraints is None:
+            return {name: tf.convert_to_tensor(weight) for name, weight in scores.items()}
+        allowed = self._allowed()
+        parts = [allowed[:-1, :-1], allowed[-1, :-1], allowed[:-1, -1]]
+        return {
+            name: tf.where(part, weight, -np.inf)
+            for (name, weight), part in zip(scores.items(), parts, strict=True)
+        }
+
+    def _likelihood(
+        self, emissions: tf.Tensor, tags: Any, mask: tf.Tensor, scores: dict[str, tf.Tensor]
+    ) -> tf.Tensor:
+        likelihood = crf_log_likelihood(emissions, tags, mask=mask, **scores)
+        if self.constraints is None:
+            return likelihood
+        with tf.control_dependencies(self._refuse_forbidden(tf.cast(tags, tf.int32), mask)):
+            return tf.identity(likelihood)
+
+    def _refuse_forbidden(self, tags: tf.Tensor, mask: tf.Tensor) -> list[tf.Operation]:
+        edge = self.num_tags
+        mask &= (tags >= 0) & (tags < edge)  # The op reports the others.
+        tags = tf.where(mask, tags, 0)
+        previous = previous_tags(tags, mask) % (edge + 1)
+        sources = tf.stack([previous, tags], axis=2)
+        targets = tf.stack([tags, tf.fill(tf.shape(tags), edge + 1)], axis=2)
+        checked = tf.stack([mask, first_and_last(mask)[1]], axis=2)
+        moves = tf.stack([sources, tf.minimum(targets, edge)], axis=3)
+        message = faults.Message(
+            f"The gold tags go from {{}} to {{}}, which {self.constraints} forbids. Convert the "
+            f"tags to {self.constraints}, or build the CRF with constraints=None.",
+            (*(self.tags or ()), "the start", "the end"),
+        )
+        forbidden = checked & ~tf.gather_nd(self._allowed(), moves)
+        return faults.refuse(forbidden, message, sources, targets)
+
+    def compute_output_spec(self, features: Any, mask: Any = None) -> keras.KerasTensor:
+        return keras.KerasTensor(features.shape[:2], "int32")
+
+    def compute_output_shape(self, features_shape: Any) -> Any:
+        return tuple(features_shape[:2])
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "num_tags": self.num_tags,
+            "tags": self.tags and list(self.tags),
+            "constraints": self.constraints,
+            "kernel_initializer": keras.initializers.serialize(self.kernel_initializer),
+        }

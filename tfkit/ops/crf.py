@@ -1,0 +1,217 @@
+"""The linear-chain conditional random field (Lafferty et al. 2001), under any mask.
+
+    score(y) = start[y_1] + Σ_t emissions[t, y_t] + Σ_t transitions[y_t-1, y_t] + end[y_T]
+
+where t runs over the real steps, as if the masked ones were absent. Any score may be -inf.
+Shapes: B rows, T steps, K tags. Half-precision input is computed and returned as float32.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from tfkit.ops import faults
+from tfkit.ops.forward_backward import Posterior, exact_posterior, scaled_posterior
+from tfkit.ops.kernels import as_mask, kernel, scan, swap_batch_and_time
+
+
+def crf_log_likelihood(
+    emissions: Any,
+    tags: Any,
+    transitions: Any,
+    *,
+    mask: Any = None,
+    start: Any = None,
+    end: Any = None,
+) -> tf.Tensor:
+    """Return log p(tags) = score(tags) - log Σ_y exp score(y), for each row [B].
+
+    It is never positive, and 0 for a row with no real step. Tags that take a -inf score give -inf
+    and no gradient.
+
+    Args:
+        emissions: [B, T, K]. Masked steps may hold anything, even NaN.
+        tags: [B, T] integers. Masked steps may hold anything; any other tag outside [0, K) is an
+            error.
+        transitions: [K, K], from the row's tag to the column's.
+        mask: [B, T], true for real steps.
+        start: [K], added at the first real step.
+        end: [K], added at the last real step.
+    """
+    emissions, transitions, start, end, mask = _checked(emissions, transitions, start, end, mask)
+    tags = tf.convert_to_tensor(tags)
+    if not tags.shape.is_compatible_with(emissions.shape[:2]):
+        raise ValueError(
+            f"Expected tags of shape [batch, time] = {emissions.shape[:2]}, got {tags.shape}. "
+            "Give one tag id a step, not one-hot vectors."
+        )
+    tags, num_tags = tf.cast(tags, tf.int64), tf.shape(emissions, tf.int64)[2]
+    unknown = mask & ((tags < 0) | (tags >= num_tags))
+    message = faults.Message(
+        "Tag id {} is not one of the CRF's {} tags. Mask that step, or correct the tag."
+    )
+    with tf.control_dependencies(faults.refuse(unknown, message, tags, num_tags + 0 * tags)):
+        tags = tf.cast(tf.where(mask & ~unknown, tags, 0), tf.int32)
+
+    @tf.custom_gradient
+    def run(*given: tf.Tensor) -> Any:
+        inputs = [*map(tf.stop_gradient, given), mask, tags]
+        accurate, *fast = _fast_likelihood(*inputs)
+        value, *slopes = tf.cond(accurate, lambda: fast, lambda: _exact_likelihood(*inputs)[1:])
+
+        def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
+            found = _weigh_rows(tf.convert_to_tensor(upstream), *slopes)
+            return [tf.ensure_shape(d, x.shape) for d, x in zip(found, given, strict=True)]
+
+        return value, gradient
+
+    value = tf.ensure_shape(run(emissions, transitions, start, end), emissions.shape[:1])
+    # Where XLA has discarded the check, a bad tag must not pass for a good one.
+    return tf.where(tf.reduce_any(unknown, axis=1), tf.constant(float("nan"), value.dtype), value)
+
+
+def crf_decode(
+    emissions: Any, transitions: Any, *, mask: Any = None, start: Any = None, end: Any = None
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return the best tags [B, T] (int32, 0 at masked steps) and their scores [B], by Viterbi.
+
+    The arguments are those of `crf_log_likelihood`. Neither result has a gradient.
+    """
+    emissions, transitions, start, end, mask = _checked(emissions, transitions, start, end, mask)
+    tags, scores = _viterbi(emissions, transitions, start, end, mask)
+    return tf.ensure_shape(tags, emissions.shape[:2]), tf.ensure_shape(scores, emissions.shape[:1])
+
+
+def previous_tags(tags: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """The tag at the last real step before each step [B, T], or -1 where there is none."""
+    real = tf.cast(mask, tf.int32)
+    rows, steps = tf.unstack(tf.shape(tags))
+    rank = tf.cumsum(real, axis=1, exclusive=True) + (steps + 1) * tf.range(rows)[:, None]
+    # Slot r of a row holds its r-th real tag plus one, and slot 0 stays empty.
+    slots = tf.math.unsorted_segment_sum((tags + 1) * real, rank + 1, rows * (steps + 1))
+    return tf.gather(slots, rank) - 1
+
+
+def first_and_last(mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Masks [B, T] of each row's first real step and of its last."""
+    real = tf.cast(mask, tf.int32)
+    first, last = (mask & (tf.cumsum(real, axis=1, reverse=way) == 1) for way in (False, True))
+    return first, last
+
+
+def _checked(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) -> list[tf.Tensor]:
+    emissions = tf.convert_to_tensor(emissions)
+    if emissions.shape.rank != 3:
+        raise ValueError(f"Expected emissions of shape [batch, time, tags], got {emissions.shape}.")
+    dtype = tf.float64 if emissions.dtype == tf.float64 else tf.float32
+    results = [tf.cast(emissions, dtype)]
+    for name, value, rank in [
+        ("transitions", transitions, 2),
+        ("start", start, 1),
+        ("end", end, 1),
+    ]:
+        value = tf.zeros(tf.shape(emissions)[2:], dtype) if value is None else tf.cast(value, dtype)
+        expected = [emissions.shape[2]] * rank
+        if not value.shape.is_compatible_with(expected):
+            raise ValueError(
+                f"Expected {name} of shape {expected} to match the emissions, got {value.shape}."
+            )
+        results.append(value)
+    return [*results, as_mask(mask, emissions)]
+
+
+def _step_scores(emissions: Any, start: Any, end: Any, mask: Any) -> tf.Tensor:
+    """The emissions with start and end added where they belong, and zeros at masked steps."""
+    first, last = first_and_last(mask)
+    scores = emissions + tf.where(first[..., None], start, 0) + tf.where(last[..., None], end, 0)
+    return tf.where(mask[..., None], scores, 0)
+
+
+def _path_score(scores: Any, transitions: Any, tags: Any, previous: Any, mask: Any) -> tf.Tensor:
+    emitted = tf.gather(scores, tags, batch_dims=2)
+    moved = tf.gather_nd(transitions, tf.stack([tf.maximum(previous, 0), tags], axis=2))
+    moved = tf.where(mask & (previous >= 0), moved, 0)
+    return tf.reduce_sum(tf.cast(emitted, tf.float64) + tf.cast(moved, tf.float64), axis=1)
+
+
+def _at_least_one_step(x: tf.Tensor) -> tf.Tensor:
+    missing = tf.maximum(1 - tf.shape(x)[1], 0)
+    return tf.pad(x, [[0, 0], [0, missing]] + [[0, 0]] * (x.shape.rank - 2))
+
+
+def _likelihood(posterior_of: Callable[..., Posterior], *inputs: tf.Tensor) -> list[tf.Tensor]:
+    """Whether the result is accurate, the log-likelihood, and each row's gradients of it."""
+    emissions, transitions, start, end, mask, tags = inputs
+    steps, num_tags, dtype = tf.shape(emissions)[1], tf.shape(emissions)[2], emissions.dtype
+    emissions, mask, tags = map(_at_least_one_step, (emissions, mask, tags))
+    scores, previous = _step_scores(emissions, start, end, mask), previous_tags(tags, mask)
+    posterior = posterior_of(swap_batch_and_time(scores), tf.transpose(mask), transitions)
+
+    score = _path_score(scores, transitions, tags, previous, mask)
+    forbidden = score == -float("inf")
+    value = tf.where(forbidden, score, score - posterior.log_normaliser)
+    value = tf.where(value > 0, tf.zeros_like(value), value)  # Only rounding can make it positive.
+
+    # Each gradient is a count along the given path, minus that count's expectation.
+    gold = tf.one_hot(tf.where(mask, tags, -1), num_tags, dtype=dtype)
+    gold_moves = tf.einsum("bti,btj->bij", tf.one_hot(previous, num_tags, dtype=dtype), gold)
+    d_scores, d_transitions = (
+        tf.where(forbidden[:, None, None], tf.zeros_like(d), d)
+        for d in (
+            gold - swap_batch_and_time(posterior.marginals),
+            gold_moves - posterior.transition_counts,
+        )
+    )
+    d_start, d_end = (
+        tf.reduce_sum(tf.where(edge[..., None], d_scores, 0), axis=1)
+        for edge in first_and_last(mask)
+    )
+    slopes = [d_scores[:, :steps], d_transitions, d_start, d_end]
+    return [posterior.accurate, tf.cast(value, dtype), *slopes]
+
+
+@kernel
+def _fast_likelihood(*inputs: tf.Tensor) -> list[tf.Tensor]:
+    return _likelihood(scaled_posterior, *inputs)
+
+
+@kernel
+def _exact_likelihood(*inputs: tf.Tensor) -> list[tf.Tensor]:
+    return _likelihood(exact_posterior, *inputs)
+
+
+def _weigh_rows(upstream: tf.Tensor, d_emissions: tf.Tensor, *shared: tf.Tensor) -> list[tf.Tensor]:
+    summed = [tf.tensordot(upstream, slope, axes=1) for slope in shared]
+    return [upstream[:, None, None] * d_emissions, *summed]
+
+
+@kernel
+def _viterbi(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) -> list[tf.Tensor]:
+    """Keeps only the maxima going forward, and finds each argmax on the way back."""
+    given_steps = tf.shape(emissions)[1]
+    emissions, mask = _at_least_one_step(emissions), _at_least_one_step(mask)
+    batch_scores = _step_scores(emissions, start, end, mask)
+    scores, real = swap_batch_and_time(batch_scores), tf.transpose(mask)
+    steps, arriving = tf.shape(scores)[0], tf.transpose(transitions)
+
+    def forward(t: tf.Tensor, prior: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        best = prior + scores[t]
+        # Totals that grew with the length would round away the differences between tags.
+        top = tf.reduce_max(best, axis=1, keepdims=True)
+        best -= tf.where(tf.math.is_finite(top), top, 0)
+        new_prior = tf.reduce_max(best[:, :, None] + transitions, axis=1)
+        return tf.where(real[t][:, None], new_prior, prior), [best]
+
+    zeros = tf.zeros_like(scores[0])
+    _, (bests,) = scan(forward, steps, zeros, [zeros])
+
+    def backward(t: tf.Tensor, onward: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        tag = tf.argmax(bests[t] + onward, axis=1, output_type=tf.int32)
+        new_onward = tf.where(real[t][:, None], tf.gather(arriving, tag), onward)
+        return new_onward, [tf.where(real[t], tag, 0)]
+
+    _, (tags,) = scan(backward, steps, zeros, [tf.zeros_like(real[0], tf.int32)], reverse=True)
+    tags = tf.transpose(tags)
+    score = _path_score(batch_scores, transitions, tags, previous_tags(tags, mask), mask)
+    return [tags[:, :given_steps], tf.cast(score, emissions.dtype)]

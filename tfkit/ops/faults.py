@@ -1,0 +1,78 @@
+"""Checks on the values in a tensor, which still surface where XLA discards assertions.
+
+Run eagerly, a failed check raises `DataError`. In a graph it is an assertion. Inside `collect()`
+it becomes a result of the graph, which `raise_first` turns into a `DataError` once it has run.
+"""
+
+import contextlib
+import contextvars
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+import tensorflow as tf
+
+from tfkit.errors import DataError
+
+
+@dataclasses.dataclass(frozen=True, order=True)
+class Message:
+    """A template with a `{}` for each offending value. With `names`, the values index them."""
+
+    template: str
+    names: tuple[str, ...] = ()
+
+    def format(self, values: Sequence[int]) -> str:
+        return self.template.format(*(self.names[v] if self.names else v for v in values))
+
+
+# For each check and its position, an int64 vector: 1 if it failed, then the offending values.
+Faults = dict[tuple[int, Message], tf.Tensor]
+
+_collector: contextvars.ContextVar[tuple[tf.Graph, Faults] | None] = contextvars.ContextVar(
+    "collector", default=None
+)
+
+
+@contextlib.contextmanager
+def collect() -> Iterator[Faults]:
+    found: Faults = {}
+    token = _collector.set((tf.compat.v1.get_default_graph(), found))
+    try:
+        yield found
+    finally:
+        _collector.reset(token)
+
+
+def collected() -> Faults | None:
+    """The checks collected so far, or None if nothing collects those of the current graph."""
+    collector = _collector.get()
+    # A tensor made inside a nested loop or branch cannot be returned from the outer graph.
+    if collector is None or collector[0] is not tf.compat.v1.get_default_graph():
+        return None
+    return collector[1]
+
+
+def refuse(bad: tf.Tensor, message: Message, *values: tf.Tensor) -> list[tf.Operation]:
+    """Fail with `values` at the first place where `bad` is true. Returns control dependencies."""
+    # The extra element gives argmax something to find in an empty batch.
+    first = tf.argmax(tf.concat([tf.cast(tf.reshape(bad, [-1]), tf.int32), [1]], 0))
+    columns = [tf.pad(tf.reshape(tf.cast(x, tf.int64), [-1]), [[0, 1]]) for x in (bad, *values)]
+    fault = tf.stack([tf.gather(column, first) for column in columns])
+
+    if (found := collected()) is not None:
+        found[len(found), message] = fault
+        return []
+    if tf.executing_eagerly():
+        raise_first({(0, message): fault})
+        return []
+    # The values stay numbers: XLA can ignore an assertion, but not the making of a string.
+    first_words, *rest = message.template.split("{}")
+    details = [x for pair in zip(tf.unstack(fault[1:]), rest, strict=True) for x in pair]
+    return [tf.debugging.Assert(fault[0] == 0, [first_words, *details])]
+
+
+def raise_first(faults: Faults) -> None:
+    for (_, message), fault in sorted(faults.items(), key=lambda item: item[0]):
+        failed, *values = fault.numpy().tolist()
+        if failed:
+            raise DataError(message.format(values))

@@ -1,0 +1,107 @@
+"""The normaliser of a linear-chain CRF and its gradient, in a fast form and an exact one.
+
+Everything here is time-major: `scores` [T, B, K] are the emissions with the start and end scores
+added in, `real` [T, B] is the mask, and `transitions` [K, K] go from row to column. Both forms
+run the forward and backward recursions side by side, as axis 0 of one state [2, B, K].
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tfkit.ops.kernels import scan
+
+# More than a step of the fast form can lose to underflow, and still a normal float32.
+_FLOOR = 1e-34
+# While a step's evidence stays above this, the floor adds at most K * 1e-14 of the result.
+_LEAST_EVIDENCE = 1e-20
+
+
+class Posterior(NamedTuple):
+    log_normaliser: tf.Tensor  # [B], float64, since it is about to cancel against a path's score
+    marginals: tf.Tensor  # [T, B, K]
+    transition_counts: tf.Tensor  # [B, K, K], expected
+    accurate: tf.Tensor  # scalar
+
+
+def scaled_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor) -> Posterior:
+    """Rabiner's (1989) scaled recursion: a step is one product with exp(transitions).
+
+    A path that underflows now may be the best one later, and then both recursions can agree on a
+    wrong answer. So every probability is raised by a floor, which makes each recursion an upper
+    bound. The floor's share of the result is at most K * floor / evidence at each step, where
+    evidence is the step's sum over tags of forward * emission * backward. `accurate` says that
+    this share is negligible everywhere.
+    """
+    score_shift, transition_shift = _finite_max(scores, axis=2), _finite_max(transitions)
+    emissions = tf.exp(scores - score_shift[..., None])
+    moves = tf.exp(transitions - transition_shift)
+    both_emissions, both_real = _both_ways(emissions), _both_ways(real)[..., None]
+    both_moves = tf.stack([moves, tf.transpose(moves)])
+
+    def step(t: tf.Tensor, state: list[tf.Tensor]) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+        belief, prior = state
+        joint = prior * both_emissions[t] + _FLOOR
+        new_belief = joint / tf.reduce_sum(joint, axis=2, keepdims=True)
+        new_prior = tf.where(both_real[t], new_belief @ both_moves, prior)
+        return [tf.where(both_real[t], new_belief, belief), new_prior], [belief[0], prior]
+
+    zeros = tf.zeros_like(both_emissions[0])
+    _, (before, priors) = scan(step, tf.shape(scores)[0], [zeros, zeros + 1], [zeros[0], zeros])
+    joint, after = priors[:, 0] * emissions, priors[::-1, 1]
+    evidence = tf.where(real, tf.reduce_sum(joint * after, axis=2), 1)
+    weight = (tf.cast(real, scores.dtype) / evidence)[..., None]
+
+    log_steps = tf.math.log(_double(tf.reduce_sum(joint, axis=2))) + _double(score_shift)
+    moves_taken = tf.maximum(tf.reduce_sum(_double(real), axis=0) - 1, 0)
+    return Posterior(
+        tf.reduce_sum(tf.where(real, log_steps, 0), 0) + moves_taken * _double(transition_shift),
+        joint * after * weight,
+        tf.einsum("tbi,tbj->bij", before, emissions * after * weight) * moves,
+        tf.reduce_all(evidence >= _LEAST_EVIDENCE),
+    )
+
+
+def exact_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor) -> Posterior:
+    """The recursions in log space and float64, which are right at any scale."""
+    dtype, steps = scores.dtype, tf.shape(scores)[0]
+    scores, transitions = _double(scores), _double(transitions)
+    both_scores, both_real = _both_ways(scores), _both_ways(real)[..., None]
+    both_transitions = tf.stack([transitions, tf.transpose(transitions)])[:, None]
+
+    def step(t: tf.Tensor, state: list[tf.Tensor]) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+        belief, prior = state
+        joint = prior + both_scores[t]
+        new_prior = tf.reduce_logsumexp(joint[..., None] + both_transitions, axis=2)
+        new_prior = tf.where(both_real[t], new_prior, prior)
+        return [tf.where(both_real[t], joint, belief), new_prior], [belief[0], prior]
+
+    zeros = tf.zeros_like(both_scores[0])
+    (last, _), (before, priors) = scan(
+        step, steps, [zeros - float("inf"), zeros], [zeros[0], zeros]
+    )
+    log_normaliser = tf.where(tf.reduce_any(real, axis=0), tf.reduce_logsumexp(last[0], axis=1), 0)
+    rest = scores + priors[::-1, 1] - log_normaliser[:, None]
+    rest = tf.where(real[..., None], rest, -float("inf"))
+
+    def count(t: tf.Tensor, counts: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        return counts + tf.exp(before[t][:, :, None] + transitions + rest[t][:, None, :]), []
+
+    counts, _ = scan(count, steps, tf.zeros_like(zeros[0][..., None] + transitions), [])
+    marginals = tf.exp(priors[:, 0] + rest)
+    return Posterior(
+        log_normaliser, tf.cast(marginals, dtype), tf.cast(counts, dtype), tf.constant(True)
+    )
+
+
+def _both_ways(x: tf.Tensor) -> tf.Tensor:
+    return tf.stack([x, x[::-1]], axis=1)
+
+
+def _double(x: tf.Tensor) -> tf.Tensor:
+    return tf.cast(x, tf.float64)
+
+
+def _finite_max(x: tf.Tensor, axis: int | None = None) -> tf.Tensor:
+    largest = tf.reduce_max(x, axis=axis)
+    return tf.where(tf.math.is_finite(largest), largest, 0)

@@ -1,0 +1,110 @@
+"""XLA inside an op, so that it is fast under any strategy, and plain ops when it is exported."""
+
+import contextlib
+import contextvars
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tensorflow as tf
+
+_use_xla = contextvars.ContextVar("use_xla", default=True)
+
+
+@contextlib.contextmanager
+def portable() -> Iterator[None]:
+    """Run or trace kernels without XLA, which would compile anew for each shape it is served."""
+    token = _use_xla.set(False)
+    try:
+        yield
+    finally:
+        _use_xla.reset(token)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function of tensors (or None) with XLA. No gradient flows through it.
+
+    It is traced once for each combination of ranks and dtypes, so all layers and graphs share one
+    compilation a shape. Its results have no static shape.
+    """
+
+    @functools.cache
+    def traced(use_xla: bool) -> Any:
+        return tf.function(function, jit_compile=use_xla, autograph=False)
+
+    @functools.cache
+    def concrete(use_xla: bool, specs: tuple[tf.TensorSpec | None, ...]) -> Any:
+        with tf.init_scope():
+            return traced(use_xla).get_concrete_function(*specs)
+
+    @functools.wraps(function)
+    def call(*tensors: tf.Tensor | None) -> Any:
+        specs = tuple(
+            None if x is None else tf.TensorSpec([None] * x.shape.rank, x.dtype) for x in tensors
+        )
+        # A tape that saw these inputs would have the loops rewritten to keep every intermediate.
+        unwatched = [None if x is None else tf.stop_gradient(x) for x in tensors]
+        return concrete(_use_xla.get(), specs)(*unwatched)
+
+    return call
+
+
+def in_row_groups(
+    function: Callable[..., list[tf.Tensor]], batches: list[tf.Tensor | None]
+) -> list[tf.Tensor]:
+    """`function(*batches)` for a function that treats rows independently.
+
+    A loop of small steps keeps only one CPU core busy, so the halves of a batch run side by side.
+    """
+    alone = tf.distribute.get_strategy().num_replicas_in_sync == 1
+    if not (alone and _use_xla.get()) or tf.config.get_visible_devices("GPU"):
+        return function(*batches)
+    rows = tf.shape(batches[0])[0]
+    sizes = [rows - rows // 2, rows // 2]
+    halves = [[None, None] if x is None else tf.split(x, sizes) for x in batches]
+    results = [function(*half) for half in zip(*halves, strict=True)]
+    return [tf.concat(parts, axis=0) for parts in zip(*results, strict=True)]
+
+
+def scan(
+    step: Callable[[tf.Tensor, Any], tuple[Any, list[tf.Tensor]]],
+    steps: tf.Tensor,
+    state: Any,
+    like: list[tf.Tensor],
+    *,
+    reverse: bool = False,
+) -> tuple[Any, list[tf.Tensor]]:
+    """Run `state, outputs = step(t, state)` over time; return the last state and stacked outputs.
+
+    `like` holds a tensor with the shape and dtype of each output of one step.
+    """
+
+    def body(done: tf.Tensor, state: Any, arrays: list[tf.TensorArray]) -> Any:
+        t = steps - 1 - done if reverse else done
+        new_state, outputs = step(t, state)
+        new_state = tf.nest.map_structure(
+            lambda new, old: tf.ensure_shape(new, old.shape), new_state, state
+        )
+        return done + 1, new_state, [a.write(t, y) for a, y in zip(arrays, outputs, strict=True)]
+
+    arrays = [tf.TensorArray(x.dtype, size=steps, element_shape=x.shape) for x in like]
+    _, state, arrays = tf.while_loop(
+        lambda done, *_: done < steps, body, (0, state, arrays), maximum_iterations=steps
+    )
+    return state, [array.stack() for array in arrays]
+
+
+def swap_batch_and_time(x: tf.Tensor) -> tf.Tensor:
+    return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
+
+
+def as_mask(mask: Any, sequences: tf.Tensor) -> tf.Tensor:
+    """The boolean [B, T] mask of `sequences`, all true where none is given."""
+    if mask is None:
+        return tf.ones(tf.shape(sequences)[:2], tf.bool)
+    mask = tf.cast(mask, tf.bool)
+    if not mask.shape.is_compatible_with(sequences.shape[:2]):
+        raise ValueError(
+            f"Expected a mask of shape [batch, time] = {sequences.shape[:2]}, got {mask.shape}."
+        )
+    return mask
