@@ -1,0 +1,3 @@
+from tfkit.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `tfkit` command: argument parsing and printing only."""

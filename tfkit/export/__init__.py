@@ -1,0 +1,1 @@
+"""Writing a SavedModel, and checking it in a process without tfkit."""

@@ -1,0 +1,212 @@
+"""Batches of examples of similar length, in few shapes, with nothing lost."""
+
+import dataclasses
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tfkit.errors import DataError, DataWarning
+from tfkit.pipelines import lineage
+from tfkit.pipelines.boundaries import fit_boundaries
+
+Length = Callable[..., Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Bucket:
+    longest: int
+    examples: int
+    batch_size: int
+    shapes: tuple[tuple[int, ...], ...]  # What each dense field is padded to.
+
+
+def bucket(
+    dataset: tf.data.Dataset,
+    length: Length,
+    *,
+    batch_size: int | None = None,
+    max_tokens: int | None = None,
+    boundaries: Sequence[int] | None = None,
+    replicas: int = 1,
+) -> tf.data.Dataset:
+    """Batch a finite dataset by length. Every example comes out exactly once an epoch.
+
+    It reads the dataset once to count, so the result knows its cardinality. Within a bucket, each
+    dense field is padded with zeros or "" to that field's own largest shape, so a bucket makes at
+    most two shapes: its full batches and its last. Shuffle before calling it.
+
+    Args:
+        dataset: Unbatched examples, whose shapes are the same in every epoch.
+        length: An example's length. It is called as `dataset.map` would call it.
+        batch_size: Examples in a batch, over all replicas.
+        max_tokens: Padded tokens in a batch. The batch size is then a multiple of `replicas`, and
+            at least one row a replica. With `batch_size` too, both limits hold.
+        boundaries: The longest length in each bucket, ascending. Longer examples get one more
+            bucket, and an empty one is dropped with a `tfkit.DataWarning`. By default up to 12 are
+            fitted to the data.
+        replicas: The number of replicas that will share each batch.
+    """
+    buckets = plan_buckets(
+        dataset,
+        length,
+        batch_size=batch_size,
+        max_tokens=max_tokens,
+        boundaries=boundaries,
+        replicas=replicas,
+    )
+    return batch_by_plan(dataset, length, buckets)
+
+
+def plan_buckets(
+    dataset: tf.data.Dataset,
+    length: Length,
+    *,
+    batch_size: int | None = None,
+    max_tokens: int | None = None,
+    boundaries: Sequence[int] | None = None,
+    replicas: int = 1,
+) -> list[Bucket]:
+    """The buckets that hold examples. The arguments are those of `bucket`."""
+    _check_arguments(batch_size, max_tokens, boundaries, replicas)
+    lengths, shapes = _measure(dataset, length)
+    if boundaries is None:
+        batch_tokens = min(max_tokens or math.inf, (batch_size or math.inf) * (lengths.mean() + 1))
+        boundaries = fit_boundaries(lengths, batch_tokens)
+
+    buckets, empty = [], []
+    membership = np.searchsorted(boundaries, lengths)
+    for index in range(len(boundaries) + 1):
+        members = membership == index
+        if members.any():
+            longest = int(lengths[members].max())
+            rows = _batch_size(longest, batch_size, max_tokens, replicas)
+            padded = tuple(tuple(field[members].max(axis=0).tolist()) for field in shapes)
+            buckets.append(Bucket(longest, int(members.sum()), rows, padded))
+        elif index < len(boundaries):
+            empty.append(f"{boundaries[index - 1] + 1 if index else 0} to {boundaries[index]}")
+    if empty:
+        message = f"Dropped {len(empty)} empty bucket(s), for lengths {', '.join(empty)}."
+        warnings.warn(message, DataWarning, stacklevel=3)
+    return buckets
+
+
+def batch_by_plan(
+    dataset: tf.data.Dataset, length: Length, buckets: list[Bucket]
+) -> tf.data.Dataset:
+    sizes = tf.constant([b.batch_size for b in buckets], tf.int64)
+    limits = tf.constant([b.longest for b in buckets[:-1]], tf.int64)
+    specs = tf.nest.flatten(dataset.element_spec)
+    dense = [isinstance(spec, tf.TensorSpec) for spec in specs]
+
+    def key(*example: Any) -> tf.Tensor:
+        return tf.reduce_sum(tf.cast(tf.cast(length(*example), tf.int64) > limits, tf.int64))
+
+    def batch(index: tf.Tensor, window: tf.data.Dataset) -> tf.data.Dataset:
+        shapes = [
+            tf.constant(field, tf.int64, (len(buckets), len(field[0])))[index]
+            for field in zip(*(b.shapes for b in buckets), strict=True)
+        ]
+        if all(dense):
+            padded = tf.nest.pack_sequence_as(dataset.element_spec, shapes)
+            return window.padded_batch(sizes[index], padded)
+
+        def pad(*example: Any) -> Any:
+            targets = iter(shapes)
+            fields = [
+                pad_to(field, next(targets)) if is_dense else field
+                for field, is_dense in zip(tf.nest.flatten(example), dense, strict=True)
+            ]
+            return tf.nest.pack_sequence_as(dataset.element_spec, fields)
+
+        return window.map(pad).batch(sizes[index])
+
+    def restore_static_shapes(*batch: Any) -> Any:
+        fields = [
+            tf.ensure_shape(field, [None, *spec.shape]) if is_dense else field
+            for field, spec, is_dense in zip(tf.nest.flatten(batch), specs, dense, strict=True)
+        ]
+        return tf.nest.pack_sequence_as(dataset.element_spec, fields)
+
+    batches = dataset.group_by_window(key, batch, window_size_func=lambda index: sizes[index])
+    total = sum(math.ceil(b.examples / b.batch_size) for b in buckets)
+    return batches.map(restore_static_shapes).apply(tf.data.experimental.assert_cardinality(total))
+
+
+def fill_batches(
+    batches: tf.data.Dataset, length: Length, buckets: list[Bucket]
+) -> tf.data.Dataset:
+    """Fill each bucket's last batch with rows of padding, which halves the shapes to compile.
+
+    Only for dense fields and a model that ignores such rows. `length` must also take a batch.
+    """
+    sizes = tf.constant([b.batch_size for b in buckets])
+    limits = tf.constant([b.longest for b in buckets[:-1]], tf.int32)
+
+    def fill(*batch: Any) -> Any:
+        rows = sizes[tf.reduce_sum(tf.cast(length(*batch) > limits, tf.int32))]
+        fields = [
+            tf.ensure_shape(pad_to(x, tf.concat([[rows], tf.shape(x)[1:]], axis=0)), x.shape)
+            for x in tf.nest.flatten(batch)
+        ]
+        return tf.nest.pack_sequence_as(batches.element_spec, fields)
+
+    return batches.map(fill)
+
+
+def pad_to(x: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+    if x.shape.rank == 0:
+        return x
+    missing = tf.cast(shape, tf.int32) - tf.shape(x)
+    return tf.pad(
+        x, tf.stack([0 * missing, missing], axis=1), constant_values=tf.zeros((), x.dtype)
+    )
+
+
+def _check_arguments(
+    batch_size: int | None, max_tokens: int | None, boundaries: Sequence[int] | None, replicas: int
+) -> None:
+    if batch_size is None and max_tokens is None:
+        raise ValueError("Expected batch_size or max_tokens, got neither.")
+    for name, value in [
+        ("batch_size", batch_size),
+        ("max_tokens", max_tokens),
+        ("replicas", replicas),
+    ]:
+        if value is not None and value < 1:
+            raise ValueError(f"Expected {name} of at least 1, got {value}.")
+    if boundaries is not None and any(a >= b for a, b in itertools.pairwise([-1, *boundaries])):
+        raise ValueError(f"Expected ascending boundaries from 0 up, got {list(boundaries)}.")
+
+
+def _measure(dataset: tf.data.Dataset, length: Length) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Every example's length [N], and its shapes [N, rank] for each dense field."""
+    if dataset.cardinality() == tf.data.INFINITE_CARDINALITY:
+        raise DataError("The dataset to bucket never ends. Call repeat() after bucket().")
+
+    def measure(*example: Any) -> tuple[tf.Tensor, ...]:
+        size = tf.cast(length(*example), tf.int64)
+        if size.shape.rank != 0:
+            raise ValueError(f"Expected length to return one number, got shape {size.shape}.")
+        return size, *(tf.shape(x) for x in tf.nest.flatten(example) if isinstance(x, tf.Tensor))
+
+    chunks = list(dataset.map(measure).batch(4096).as_numpy_iterator())
+    if not chunks:
+        raise DataError(
+            f"The dataset to bucket is empty: {lineage.what_emptied(dataset)}. Give it at least "
+            "one example."
+        )
+    lengths, *shapes = map(np.concatenate, zip(*chunks, strict=True))
+    return lengths, shapes
+
+
+def _batch_size(longest: int, batch_size: int | None, max_tokens: int | None, replicas: int) -> int:
+    if max_tokens is None:
+        assert batch_size is not None
+        return batch_size
+    rows = max(1, max_tokens // max(longest, 1) // replicas) * replicas
+    return rows if batch_size is None else min(rows, batch_size)

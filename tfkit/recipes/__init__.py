@@ -1,0 +1,15 @@
+"""The recipes by name. A new one is a subpackage with a `RECIPE`, and a line here."""
+
+import importlib
+
+from tfkit.errors import UsageError
+from tfkit.runs.recipe import Recipe
+
+NAMES = ("srl",)
+
+
+def get_recipe(name: object) -> Recipe:
+    if name not in NAMES:
+        raise UsageError(f"There is no recipe {name!r}. The recipes are: {', '.join(NAMES)}.")
+    recipe: Recipe = importlib.import_module(f"{__name__}.{name}").RECIPE
+    return recipe

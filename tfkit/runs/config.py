@@ -1,0 +1,57 @@
+"""The settings that every recipe has. Defaults live here and in each recipe's subclass."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated
+
+import pydantic
+from pydantic import Field, PositiveFloat, PositiveInt
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+DEFAULT_EPOCHS = 20
+
+
+class Section(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class DataConfig(Section):
+    dir: Path | None = None
+    train: Path | None = None
+    dev: Path | None = None
+    test: Path | None = None
+    dev_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.1
+    max_length: PositiveFloat | None = None
+    max_tokens: PositiveInt = 1200
+    batch_size: PositiveInt | None = None
+    boundaries: list[PositiveInt] | None = None
+
+    @pydantic.field_validator("boundaries")
+    @classmethod
+    def _ascending(cls, boundaries: list[int] | None) -> list[int] | None:
+        if any(a >= b for a, b in itertools.pairwise(boundaries or [])):
+            raise ValueError("each should be larger than the one before")
+        return boundaries
+
+
+class TrainingConfig(Section):
+    epochs: PositiveInt | None = None
+    minutes: PositiveFloat | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    replicas: Annotated[int, Field(ge=1, le=64)] = 1
+    learning_rate: PositiveFloat = 4e-3
+    warmup_steps: Annotated[int, Field(ge=0)] = 100
+    decay_fraction: Annotated[float, Field(gt=0, le=1)] = 0.7
+    weight_decay: Annotated[float, Field(ge=0)] = 0.05
+    clip_norm: PositiveFloat | None = 5.0
+    patience: PositiveInt | None = 10
+
+    @property
+    def epoch_limit(self) -> int | None:
+        return self.epochs or (None if self.minutes else DEFAULT_EPOCHS)
+
+
+class Config(Section):
+    recipe: str
+    data: DataConfig = DataConfig()
+    training: TrainingConfig = TrainingConfig()

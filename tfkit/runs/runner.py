@@ -1,0 +1,144 @@
+"""The one way that every recipe is trained."""
+
+import contextlib
+import importlib.metadata
+import logging
+import platform
+import sys
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfkit.corpora.split import Split
+from tfkit.errors import DivergenceError
+from tfkit.pipelines.bucketing import batch_by_plan, fill_batches, plan_buckets
+from tfkit.pipelines.splits import verify_splits
+from tfkit.runs import corpus
+from tfkit.runs.bookkeeping import Bookkeeping
+from tfkit.runs.config import Config, TrainingConfig
+from tfkit.runs.folder import RunFolder
+from tfkit.runs.progress import ProgressBars
+from tfkit.runs.recipe import Recipe, Task
+from tfkit.training.evaluation import SafeEvaluation
+from tfkit.training.nan import TerminateOnNaN
+from tfkit.training.replicas import make_strategy
+from tfkit.training.schedule import Schedule
+
+_log = logging.getLogger(__name__)
+
+
+def train(
+    recipe: Recipe, config: Config, splits: dict[str, Split[Any]], run: RunFolder, began: float
+) -> dict[str, Any]:
+    """Train into `run`, and return the best epoch's metrics. `minutes` count from `began`."""
+    verify_splits(splits)
+    strategy = make_strategy(config.training.replicas)
+    keras.utils.set_random_seed(config.training.seed)
+    vocabularies = recipe.vocabularies(splits["train"].records, config)
+    with strategy.scope():
+        task = recipe.task(config, vocabularies)
+        task.compile(_optimizer(config.training))
+    _log.info(
+        "model: %s weights on %d replica(s)",
+        f"{task.model.count_params():,}",
+        strategy.num_replicas_in_sync,
+    )
+    batches = _training_batches(task, splits["train"].records, config)
+
+    facts = {
+        "recipe": config.recipe,
+        "seed": config.training.seed,
+        "versions": _versions(),
+        "data": {name: corpus.describe(split) for name, split in splits.items()},
+    }
+    run.create(config, vocabularies, facts)
+    status = "failed"
+    try:
+        best = _fit(recipe, task, config.training, batches, splits["dev"].records, run, began)
+        status = "finished"
+    except DivergenceError:
+        status = "diverged"
+        raise
+    except KeyboardInterrupt:
+        status = "interrupted"
+        raise
+    finally:
+        run.update(status=status, skipped_steps=task.model.skipped_steps)
+    return best
+
+
+def _optimizer(training: TrainingConfig) -> keras.optimizers.Optimizer:
+    return keras.optimizers.AdamW(
+        training.learning_rate,
+        beta_2=0.98,
+        weight_decay=training.weight_decay,
+        global_clipnorm=training.clip_norm,
+    )
+
+
+def _training_batches(task: Task, records: list[Any], config: Config) -> tf.data.Dataset:
+    examples = task.training_examples(records)
+    buckets = plan_buckets(
+        examples,
+        task.length,
+        batch_size=config.data.batch_size,
+        max_tokens=config.data.max_tokens,
+        boundaries=config.data.boundaries,
+        replicas=config.training.replicas,
+    )
+    batches = fill_batches(batch_by_plan(examples, task.length, buckets), task.length, buckets)
+    lengths = ", ".join(str(bucket.longest) for bucket in buckets)
+    _log.info("batches: %s an epoch, of lengths %s", f"{len(batches):,}", lengths)
+    return batches.prefetch(4)
+
+
+def _fit(
+    recipe: Recipe,
+    task: Task,
+    training: TrainingConfig,
+    batches: tf.data.Dataset,
+    dev: list[Any],
+    run: RunFolder,
+    began: float,
+) -> dict[str, Any]:
+    schedule = Schedule(
+        training.learning_rate,
+        warmup_steps=training.warmup_steps,
+        decay_fraction=training.decay_fraction,
+        total_steps=training.epoch_limit and training.epoch_limit * len(batches),
+        deadline=training.minutes and began + 60 * training.minutes,
+    )
+    nan_guard = TerminateOnNaN()
+    evaluation = SafeEvaluation(
+        task.evaluation_batches(dev),
+        checkpoint=run.last_checkpoint,
+        score=lambda _, data: task.score(dev, data).metrics,
+    )
+    books = Bookkeeping(run, recipe, schedule, training.patience, began)
+    with contextlib.closing(ProgressBars(schedule.progress)) as bars:
+        task.model.fit(
+            batches,
+            epochs=training.epoch_limit or sys.maxsize,
+            callbacks=[schedule, bars, nan_guard, evaluation, books],
+            shuffle=False,
+            verbose=0,
+        )
+    if nan_guard.reason:
+        run.write_failure({"reason": nan_guard.reason, "step": schedule.steps})
+        raise DivergenceError(
+            f"Training diverged. {nan_guard.reason} The best weights so far are in "
+            f"{run.best_checkpoint}. Try a lower training.learning_rate."
+        )
+    if schedule.steps < len(batches):
+        _log.warning(
+            "The time ran out after %d of the first epoch's %d steps. Give more --minutes.",
+            *(schedule.steps, len(batches)),
+        )
+    return books.best
+
+
+def _versions() -> dict[str, str]:
+    packages = {"tensorflow": tf.__version__, "keras": keras.__version__}
+    own = importlib.metadata.version("tfkit-seq")
+    return {"tfkit": own, **packages, "python": platform.python_version()}

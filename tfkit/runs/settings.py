@@ -1,0 +1,120 @@
+"""From YAML files and `key=value` overrides to a typed config."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+import yaml
+
+from tfkit.errors import UsageError
+from tfkit.runs.config import Config
+
+Settings = dict[str, Any]
+C = TypeVar("C", bound=Config)
+
+LOCATIONS = ("dir", "train", "dev", "test")
+_MAX_BYTES = 1_000_000
+
+
+def read_settings(path: Path) -> Settings:
+    """A config file, with the `pipeline` file that it names merged under `data`."""
+    settings = _read_mapping(path)
+    data = settings.get("data") or {}
+    if not isinstance(data, dict):
+        raise UsageError(f"{path}: data should hold keys such as 'dir: FOLDER', got {data!r}.")
+    settings["data"] = _anchored(data, path.parent)
+    if (name := settings.pop("pipeline", None)) is not None:
+        pipeline = path.parent / str(name)
+        settings["data"] = _anchored(_read_mapping(pipeline), pipeline.parent) | settings["data"]
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def parse_assignments(assignments: Iterable[str]) -> Settings:
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes key=value, such as model.units=64; got {assignment!r}.")
+        try:
+            overrides[key.strip()] = yaml.safe_load(value)
+        except (yaml.YAMLError, RecursionError) as error:
+            raise UsageError(f"--set {assignment}: the value is not YAML. Quote it.") from error
+    return overrides
+
+
+def override(settings: Settings, overrides: Mapping[str, Any]) -> None:
+    """Set dotted keys. Paths among them start at the working folder."""
+    for dotted, value in overrides.items():
+        *sections, key = dotted.split(".")
+        target = settings
+        for section in sections:
+            target = target.setdefault(section, {})
+            if not isinstance(target, dict):
+                raise UsageError(f"Cannot set {dotted}: {section} has no keys of its own.")
+        target.update(_anchored({key: value}, Path.cwd()) if sections == ["data"] else {key: value})
+
+
+def typed(settings: Settings, config_type: type[C], source: str) -> C:
+    try:
+        return config_type.model_validate(settings)
+    except pydantic.ValidationError as error:
+        lines = [f"{source}: {_explain(problem, config_type)}" for problem in error.errors()]
+        raise UsageError("\n".join(lines)) from error
+
+
+def _explain(problem: Mapping[str, Any], config_type: type[Config]) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] != "extra_forbidden":
+        got = problem["input"]
+        shown = f"a {type(got).__name__}" if isinstance(got, list | dict) else repr(got)
+        return f"{key}: {problem['msg'].removeprefix('Value error, ')}; got {shown}."
+    defaults = config_type(recipe="").model_dump()
+    known = [f"{name}.{k}" for name, keys in defaults.items() if name != "recipe" for k in keys]
+    close = [k for k in known if k.endswith(f".{problem['loc'][-1]}".lower())]
+    close = close or difflib.get_close_matches(key.lower(), [*known, *defaults], n=1)
+    advice = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(known)}."
+    return f"there is no setting {key}. {advice}"
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key given twice, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                problem = f"{key.value} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
+        return super().construct_mapping(node, deep)
+
+
+def _read_mapping(path: Path) -> Settings:
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise UsageError(f"{path} is over {_MAX_BYTES:,} bytes. Check that it is a config.")
+        content = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}. Check the path.") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UsageError(
+            f"{path}:{line}: {error.problem}. Write each key once as 'key: value', indented with "
+            "spaces."
+        ) from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UsageError(f"{path} is not a YAML config. Save it as plain UTF-8 text.") from error
+    if not isinstance(content, dict):
+        raise UsageError(f"{path} should hold lines of 'key: value', such as 'recipe: srl'.")
+    return content
+
+
+def _anchored(data: Settings, folder: Path) -> Settings:
+    return {
+        key: (folder / Path(str(value)).expanduser()).resolve()
+        if key in LOCATIONS and value is not None
+        else value
+        for key, value in data.items()
+    }

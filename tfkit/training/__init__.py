@@ -1,0 +1,1 @@
+"""The exact and guarded train step, replicas and callbacks."""

@@ -1,0 +1,103 @@
+"""The update: reduce over replicas, check, and only then clip and apply."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfkit.training import keras_internals
+from tfkit.training.replicas import sum_over_replicas
+
+
+def statistics_of(model: keras.Model) -> list[keras.Variable]:
+    """The variables that a forward pass may change, such as moving means."""
+    layers = keras_internals.all_layers(model)
+    frozen = {id(weight) for layer in layers if not layer.trainable for weight in layer.weights}
+    states = [
+        s for layer in layers if isinstance(layer, keras.layers.RNN) for s in layer.states or ()
+    ]
+    return [w for w in model.non_trainable_weights if id(w) not in frozen] + states
+
+
+def read(variables: list[keras.Variable]) -> list[tf.Tensor]:
+    return [tf.identity(variable.value) for variable in variables]
+
+
+@contextlib.contextmanager
+def undone_unless(keep: tf.Tensor, variables: list[keras.Variable]) -> Iterator[None]:
+    """Undo what the block does to per-replica variables, such as a metric's, unless `keep`."""
+    before = read(variables)
+    yield
+    for variable, old in zip(variables, before, strict=True):
+        variable.assign(tf.where(keep, variable.value, old))
+
+
+def reduce_gradients(gradients: list[Any], has_rows: tf.Tensor, *, dense: bool) -> list[Any]:
+    """Sum over replicas. A sparse gradient stays sparse unless `dense`, and names each row once."""
+    present = [tf.convert_to_tensor(g) if dense else g for g in gradients if g is not None]
+    if tf.distribute.get_strategy().num_replicas_in_sync > 1:
+        # A mean over no rows is NaN, and a layer that takes one passes it to its weights.
+        present = [
+            g if isinstance(g, tf.IndexedSlices) else tf.where(has_rows, g, tf.zeros((), g.dtype))
+            for g in present
+        ]
+    reduced = iter(sum_over_replicas(present) if present else [])
+    return [None if g is None else _merge_rows(next(reduced)) for g in gradients]
+
+
+def apply_if_finite(
+    optimizer: keras.optimizers.Optimizer,
+    gradients: list[Any],
+    weights: list[keras.Variable],
+    loss_ok: tf.Tensor,
+    statistics: list[keras.Variable],
+    old_statistics: list[tf.Tensor],
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Apply reduced gradients, or change nothing.
+
+    Returns whether the weights were updated, and whether the step counts as a failure. Float16
+    gradients that overflow while the loss scale can still fall are neither.
+    """
+    # Optimizers square gradients, so one whose square overflows is as harmful as an infinite one.
+    squares = [
+        tf.cast(tf.nn.l2_loss(g.values if isinstance(g, tf.IndexedSlices) else g), tf.float32)
+        for g in gradients
+        if g is not None
+    ]
+    updated = loss_ok & tf.math.is_finite(tf.reduce_sum(squares))
+    rescaling = tf.constant(False)
+    if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+        rescaling = loss_ok & ~updated & (optimizer.dynamic_scale > 1)
+        # The optimizer lowers its scale, and applies nothing, when it is shown NaN.
+        poison = tf.where(updated, 1.0, float("nan"))
+        gradients = [None if g is None else tf.math.scalar_mul(poison, g) for g in gradients]
+
+    def across_replicas(strategy: Any, gradients: Any, *replicated: Any) -> None:
+        apply, keep, *old_values = (strategy.experimental_local_results(x)[0] for x in replicated)
+        for variable, old in zip(statistics, old_values, strict=True):
+            new = tf.identity(variable.value)
+            finite = tf.reduce_all(tf.math.is_finite(new)) if new.dtype.is_floating else True
+            variable.assign(tf.where(keep & finite, new, old))
+
+        def update() -> None:
+            strategy.extended.call_for_each_replica(optimizer.apply, args=(gradients, weights))
+
+        # A branch cannot hold a synchronisation point, so replicas are entered inside it.
+        with keras_internals.already_reduced(optimizer):
+            tf.cond(apply, update, lambda: None)
+
+    tf.distribute.get_replica_context().merge_call(
+        across_replicas, args=(gradients, updated | rescaling, updated, *old_statistics)
+    )
+    return updated, ~updated & ~rescaling
+
+
+def _merge_rows(gradient: Any) -> Any:
+    """Norms and squares of a sparse gradient are wrong while it names a row twice."""
+    if not isinstance(gradient, tf.IndexedSlices):
+        return gradient
+    rows, positions = tf.unique(gradient.indices)
+    values = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
+    return tf.IndexedSlices(values, rows, gradient.dense_shape)

@@ -1,0 +1,242 @@
+"""A `keras.Model` that trains alike on any number of replicas, and survives a bad step."""
+
+import itertools
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfkit.ops import faults
+from tfkit.pipelines.lineage import require_examples
+from tfkit.training import guard, keras_internals
+from tfkit.training.keras_internals import Functional, are_functional_arguments
+from tfkit.training.objective import Objective, Term, total_share
+from tfkit.training.replicas import count_rows, join_rows, sum_over_replicas
+from tfkit.training.steps import ReplicatedStep
+
+Logs = dict[str, Any]
+_SKIPPED = "skipped_steps"
+
+
+class Model(keras_internals.WholeBatchModel):
+    """A `keras.Model`, functional or subclassed, with an exact and guarded train step.
+
+    - An output that comes from a head, such as `tfkit.layers.CRF`, needs no loss.
+    - Under `MirroredStrategy`, a step makes the update that one device would make.
+    - A step whose loss or gradient is not finite changes nothing. It is counted in
+      `skipped_steps`, which is also in the logs.
+    - A bad id or tag raises `tfkit.DataError`, also with `jit_compile=True`.
+    """
+
+    skipped_steps = 0
+    _objective = Objective(None, None)
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        functional = cls is Model and are_functional_arguments(args, kwargs)
+        return super().__new__(FunctionalModel if functional else cls, *args, **kwargs)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if are_functional_arguments(args, kwargs):
+            # Keras would rebase this very class, and with it every subclassed model.
+            for cls in type(self).__mro__:
+                if Model in cls.__bases__ and cls is not FunctionalModel:
+                    cls.__bases__ = tuple(
+                        FunctionalModel if b is Model else b for b in cls.__bases__
+                    )
+            FunctionalModel.__init__(self, *args, **kwargs)
+        else:
+            super().__init__(*args, **kwargs)
+
+    def compile(
+        self,
+        optimizer: Any = "rmsprop",
+        loss: Any = None,
+        loss_weights: Any = None,
+        metrics: Any = None,
+        weighted_metrics: Any = None,
+        run_eagerly: bool = False,
+        steps_per_execution: int = 1,
+        jit_compile: bool | str = "auto",
+        auto_scale_loss: bool = True,
+    ) -> None:
+        """As in Keras. `jit_compile="auto"` leaves XLA to the ops, which compile themselves."""
+        with faults.collect():  # Tells our layers that their checks will survive XLA.
+            super().compile(
+                optimizer=optimizer,
+                loss=loss,
+                loss_weights=loss_weights,
+                metrics=metrics,
+                weighted_metrics=weighted_metrics,
+                run_eagerly=run_eagerly,
+                steps_per_execution=steps_per_execution,
+                jit_compile=False if jit_compile == "auto" else jit_compile,
+                auto_scale_loss=auto_scale_loss,
+            )
+        self._objective = Objective(loss, loss_weights)
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        if self.built and self.optimizer is not None:
+            self.optimizer.build(self.trainable_weights)
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """As in Keras, but empty training or validation data is refused before the first step."""
+        require_examples(x, "The training data")
+        require_examples(kwargs.get("validation_data"), "The validation data")
+        return super().fit(x, *args, **kwargs)
+
+    @property
+    def metrics(self) -> list[keras.metrics.Metric]:
+        return [*super().metrics, *self._objective.trackers.values()]
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> tf.Tensor:
+        """This replica's share of the batch's loss. The shares add up to one device's loss."""
+        terms = self._terms(y, y_pred, sample_weight)
+        return total_share(terms, self.losses, y_pred if x is None else x)
+
+    def train_step(self, data: Any) -> Logs:
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        statistics = guard.statistics_of(self)
+        old_statistics = guard.read(statistics)
+        with tf.GradientTape() as tape:
+            y_pred, share, terms = self._forward(x, y, sample_weight, training=True)
+            scaled = self.optimizer.scale_loss(share)
+        weights = self.trainable_weights
+        gradients = guard.reduce_gradients(
+            tape.gradient(scaled, weights), count_rows(x) > 0, dense=self.jit_compile
+        )
+
+        failed_checks = tf.reduce_sum([f[0] for f in (faults.collected() or {}).values()])
+        loss, failed_checks = sum_over_replicas([share, tf.cast(failed_checks, share.dtype)])
+        loss_ok = tf.math.is_finite(loss) & (failed_checks == 0)
+        _, skipped = guard.apply_if_finite(
+            self.optimizer, gradients, weights, loss_ok, statistics, old_statistics
+        )
+        with guard.undone_unless(~skipped, self._metric_variables(terms)):
+            self._track_losses(loss, terms, x)
+            logs = self.compute_metrics(x, y, y_pred, sample_weight)
+        return {**logs, _SKIPPED: tf.cast(skipped, tf.float32)}
+
+    def test_step(self, data: Any) -> Logs:
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        y_pred, share, terms = self._forward(x, y, sample_weight, training=False)
+        self._track_losses(sum_over_replicas(share), terms, x)
+        logs: Logs = self.compute_metrics(x, y, y_pred, sample_weight)
+        return logs
+
+    def make_train_function(self, force: bool = False) -> None:
+        if force or self.train_function is None:
+            self._check_replicas()
+            self.train_function = self._loop(self.train_step, self._count_skipped)
+
+    def make_test_function(self, force: bool = False) -> None:
+        if force or self.test_function is None:
+            self.test_function = self._loop(self.test_step, lambda logs: logs)
+
+    def make_predict_function(self, force: bool = False) -> None:
+        if force or self.predict_function is None:
+            step = self._replicated(self.predict_step, join_rows)
+            self.predict_function = lambda batches: join_rows([step(batch) for batch in batches])
+
+    def _terms(self, y: Any, y_pred: Any, sample_weight: Any) -> list[Term]:
+        return self._objective.terms(y, y_pred, sample_weight, getattr(self, "output_names", None))
+
+    def _forward(
+        self, x: Any, y: Any, sample_weight: Any, *, training: bool
+    ) -> tuple[Any, tf.Tensor, list[Term]]:
+        y_pred = keras_internals.forward(self, x, training=training)
+        if type(self).compute_loss is not Model.compute_loss:
+            arguments = (x, y, y_pred, sample_weight)
+            return (
+                y_pred,
+                keras_internals.call_compute_loss(self, *arguments, training=training),
+                [],
+            )
+        terms = self._terms(y, y_pred, sample_weight)
+        return y_pred, total_share(terms, self.losses, x), terms
+
+    def _term_trackers(self, terms: list[Term]) -> list[keras.metrics.Mean]:
+        return [self._objective.tracker(term) for term in terms] if len(terms) > 1 else []
+
+    def _metric_variables(self, terms: list[Term]) -> list[keras.Variable]:
+        self._term_trackers(terms)
+        return [variable for metric in self.metrics for variable in metric.variables]
+
+    def _track_losses(self, loss: tf.Tensor, terms: list[Term], x: Any) -> None:
+        """Weigh by what the loss averages over, so that an epoch's mean ignores the batching."""
+        count = terms[0].count if terms else count_rows(x)
+        keras_internals.loss_tracker(self).update_state(loss, sample_weight=count)
+        for tracker, term in zip(self._term_trackers(terms), terms, strict=False):
+            tracker.update_state(sum_over_replicas(term.share), sample_weight=term.count)
+
+    def _replicated(self, step: Callable[..., Any], combine: Callable[..., Any]) -> ReplicatedStep:
+        with faults.collect():
+            jit_compile = self.jit_compile
+        return ReplicatedStep(
+            step, combine, self._strategy, eager=self.run_eagerly, jit_compile=jit_compile
+        )
+
+    def _loop(
+        self, step: Callable[[Any], Logs], after_step: Callable[[Logs], Logs]
+    ) -> Callable[[Iterator[Any]], Logs]:
+        """The function that Keras' loop calls: up to `steps_per_execution` steps of an iterator."""
+        replicated = self._replicated(step, self._combine_logs)
+
+        def run(batches: Iterator[Any]) -> Logs:
+            replicated.expect(getattr(batches, "element_spec", None))
+            logs = None
+            for batch in itertools.islice(batches, self.steps_per_execution):
+                logs = after_step(replicated(batch))
+            if logs is None:
+                raise StopIteration
+            return logs
+
+        return run
+
+    def _combine_logs(self, replica_logs: list[Logs]) -> Logs:
+        """Metrics are read here, outside the replicas, where their sums and counts are totals."""
+        logs = replica_logs[0]
+        if len(replica_logs) > 1:
+            logs = tf.nest.map_structure(lambda *values: tf.reduce_mean(values, 0), *replica_logs)
+        logs.update({k: v for k, v in self.get_metrics_result().items() if k in logs})
+        if _SKIPPED in logs:
+            # While every step has been skipped there is no loss, and 0 would look like the best.
+            counted = keras_internals.loss_tracker(self).count > 0
+            logs["loss"] = tf.where(counted | (logs[_SKIPPED] == 0), logs["loss"], float("nan"))
+        return logs
+
+    def _count_skipped(self, logs: Logs) -> Logs:
+        if _SKIPPED in logs:
+            self.skipped_steps += int(logs[_SKIPPED])
+            logs[_SKIPPED] = self.skipped_steps
+        return logs
+
+    def _check_replicas(self) -> None:
+        if self._strategy.num_replicas_in_sync == 1:
+            return
+        if getattr(self.optimizer, "inner_optimizer", self.optimizer).gradient_accumulation_steps:
+            raise ValueError(
+                "Keras cannot accumulate gradients on several replicas. Leave out "
+                "gradient_accumulation_steps, and use a larger batch or more replicas."
+            )
+        for layer in keras_internals.all_layers(self):
+            if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable:
+                warnings.warn(
+                    f"'{layer.name}' normalises each replica's rows on their own, so the update "
+                    "will differ from one device's. LayerNormalization does not.",
+                    stacklevel=2,
+                )
+
+
+@keras.saving.register_keras_serializable("tfkit")
+class FunctionalModel(Functional, Model):
+    """What `tfkit.Model(inputs, outputs)` makes."""

@@ -1,0 +1,79 @@
+"""Choosing replicas, sharing a batch among them, and summing over them."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tfkit.errors import UsageError
+
+
+def make_strategy(replicas: int) -> tf.distribute.Strategy:
+    """Mirror over GPUs if there are any, or else over logical CPUs. Call it before any op runs."""
+    if replicas == 1:
+        return tf.distribute.get_strategy()
+    if gpus := tf.config.get_visible_devices("GPU"):
+        if replicas > len(gpus):
+            raise UsageError(
+                f"--replicas {replicas} needs {replicas} GPUs, and there are {len(gpus)}. Ask for "
+                'fewer, or set CUDA_VISIBLE_DEVICES="" to use logical CPUs.'
+            )
+        return tf.distribute.MirroredStrategy([f"GPU:{i}" for i in range(replicas)])
+    (cpu,) = tf.config.list_physical_devices("CPU")
+    tf.config.set_logical_device_configuration(
+        cpu, [tf.config.LogicalDeviceConfiguration()] * replicas
+    )
+    return tf.distribute.MirroredStrategy(
+        [f"CPU:{i}" for i in range(replicas)], tf.distribute.ReductionToOneDevice()
+    )
+
+
+def share_out(strategy: tf.distribute.Strategy, batch: Any) -> Any:
+    """Give each replica a run of the batch's rows. The runs differ by one row at most."""
+    replicas = strategy.num_replicas_in_sync
+    if replicas == 1 or any(
+        isinstance(x, tf.distribute.DistributedValues) for x in tf.nest.flatten(batch)
+    ):
+        return batch
+    rows = count_rows(batch)
+
+    def shard(context: tf.distribute.experimental.ValueContext) -> Any:
+        replica = context.replica_id_in_sync_group
+        start, stop = ((rows * i + replicas - 1) // replicas for i in (replica, replica + 1))
+        return tf.nest.map_structure(lambda x: _slice_rows(x, start, stop), batch)
+
+    return strategy.experimental_distribute_values_from_function(shard)
+
+
+def count_rows(batch: Any) -> tf.Tensor:
+    first = next(x for x in tf.nest.flatten(batch) if x is not None)
+    return first.nrows(tf.int32) if isinstance(first, tf.RaggedTensor) else tf.shape(first)[0]
+
+
+def join_rows(parts: list[Any]) -> Any:
+    """Concatenate batches that have the same structure."""
+
+    def join(*tensors: Any) -> Any:
+        if isinstance(tensors[0], tf.SparseTensor):
+            return tf.sparse.concat(0, list(tensors))
+        return tf.concat(tensors, axis=0)
+
+    return parts[0] if len(parts) == 1 else tf.nest.map_structure(join, *parts)
+
+
+def sum_over_replicas(values: Any) -> Any:
+    context = tf.distribute.get_replica_context()
+    if context is None or context.num_replicas_in_sync == 1:
+        return values
+    return context.all_reduce(tf.distribute.ReduceOp.SUM, values)
+
+
+def _slice_rows(x: Any, start: tf.Tensor, stop: tf.Tensor) -> Any:
+    if not isinstance(x, tf.SparseTensor):
+        return None if x is None else x[start:stop]
+    start, stop = tf.cast(start, tf.int64), tf.cast(stop, tf.int64)
+    others = x.dense_shape[1:]
+    part = tf.sparse.slice(
+        x, tf.concat([[start], 0 * others], 0), tf.concat([[stop - start], others], 0)
+    )
+    part.set_shape([None, *x.shape[1:]])
+    return part

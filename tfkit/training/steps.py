@@ -1,0 +1,59 @@
+"""Running one of a model's steps on all replicas, and raising the data errors that it found."""
+
+import contextvars
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from tfkit.ops import faults
+from tfkit.training.keras_internals import without_optionals
+from tfkit.training.replicas import share_out
+
+
+class ReplicatedStep:
+    """Maps a whole batch to `combine` of the replicas' results."""
+
+    def __init__(
+        self,
+        step: Callable[[Any], Any],
+        combine: Callable[[list[Any]], Any],
+        strategy: tf.distribute.Strategy,
+        *,
+        eager: bool,
+        jit_compile: bool,
+    ) -> None:
+        def checked(shard: Any) -> tuple[Any, faults.Faults]:
+            with faults.collect() as found:
+                return step(shard), found
+
+        def run(batch: Any) -> tuple[Any, list[faults.Faults]]:
+            # Each replica is traced in a thread, which would not inherit `portable()`.
+            context = contextvars.copy_context()
+
+            @tf.autograph.experimental.do_not_convert
+            def on_replica(shard: Any) -> Any:
+                return context.copy().run(checked, shard)
+
+            results = strategy.run(on_replica, args=(share_out(strategy, batch),))
+            outputs, found = zip(*strategy.experimental_local_results(results), strict=True)
+            return combine(list(outputs)), list(found)
+
+        run = tf.autograph.experimental.do_not_convert(run)
+        self._eager = eager
+        self._run = (
+            run if eager else tf.function(run, reduce_retracing=True, jit_compile=jit_compile)
+        )
+        self._spec: Any = None
+
+    def expect(self, spec: Any) -> None:
+        """Trace once for all that a dataset can yield, and not again for each new shape."""
+        if not self._eager and spec is not None and spec != self._spec:
+            self._run.get_concrete_function(without_optionals(spec))  # type: ignore[attr-defined]
+            self._spec = spec
+
+    def __call__(self, batch: Any) -> Any:
+        outputs, found = self._run(without_optionals(batch))
+        for on_one_replica in found:
+            faults.raise_first(on_one_replica)
+        return outputs
