@@ -208,5 +208,8 @@ def _batch_size(longest: int, batch_size: int | None, max_tokens: int | None, re
     if max_tokens is None:
         assert batch_size is not None
         return batch_size
-    rows = max(1, max_tokens // max(longest, 1) // replicas) * replicas
+    rows = max_tokens // max(longest, 1)
+    # One replica runs the halves of a batch side by side, and equal halves share a compilation.
+    multiple = 2 if replicas == 1 and rows > 1 else replicas
+    rows = max(1, rows // multiple) * multiple
     return rows if batch_size is None else min(rows, batch_size)

@@ -39,7 +39,7 @@ class TrainingConfig(Section):
     minutes: PositiveFloat | None = None
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     replicas: Annotated[int, Field(ge=1, le=64)] = 1
-    learning_rate: PositiveFloat = 4e-3
+    learning_rate: PositiveFloat = 3e-3
     warmup_steps: Annotated[int, Field(ge=0)] = 100
     decay_fraction: Annotated[float, Field(gt=0, le=1)] = 0.7
     weight_decay: Annotated[float, Field(ge=0)] = 0.05

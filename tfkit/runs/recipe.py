@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from tfkit.export.saved_model import Serving
 
 Vocabularies = dict[str, list[str]]
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainingData:
+    examples: "tf.data.Dataset"  # Unbatched. The model must ignore one that is all zeros.
+    length: Callable[..., Any]  # Of an example, or of a padded batch.
+    augment: Callable[..., Any]  # Applied afresh to each batch.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,11 +48,7 @@ class Task(Protocol):
 
     def compile(self, optimizer: "keras.optimizers.Optimizer") -> None: ...
 
-    def training_examples(self, records: list[Any]) -> "tf.data.Dataset":
-        """Unbatched and shuffled. The model must ignore an example that is all zeros."""
-
-    def length(self, *example: Any) -> "tf.Tensor":
-        """The length of a training example, or the padded length of a batch of them."""
+    def training_data(self, records: list[Any]) -> TrainingData: ...
 
     def evaluation_batches(self, records: list[Any]) -> "tf.data.Dataset": ...
 

@@ -78,16 +78,17 @@ def _optimizer(training: TrainingConfig) -> keras.optimizers.Optimizer:
 
 
 def _training_batches(task: Task, records: list[Any], config: Config) -> tf.data.Dataset:
-    examples = task.training_examples(records)
+    data = task.training_data(records)
     buckets = plan_buckets(
-        examples,
-        task.length,
+        data.examples,
+        data.length,
         batch_size=config.data.batch_size,
         max_tokens=config.data.max_tokens,
         boundaries=config.data.boundaries,
         replicas=config.training.replicas,
     )
-    batches = fill_batches(batch_by_plan(examples, task.length, buckets), task.length, buckets)
+    batches = batch_by_plan(data.examples.shuffle(len(records)), data.length, buckets)
+    batches = fill_batches(batches, data.length, buckets).map(data.augment)
     lengths = ", ".join(str(bucket.longest) for bucket in buckets)
     _log.info("batches: %s an epoch, of lengths %s", f"{len(batches):,}", lengths)
     return batches.prefetch(4)

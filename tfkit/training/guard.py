@@ -1,7 +1,8 @@
 """The update: reduce over replicas, check, and only then clip and apply."""
 
 import contextlib
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -9,6 +10,14 @@ import tensorflow as tf
 
 from tfkit.training import keras_internals
 from tfkit.training.replicas import sum_over_replicas
+
+# Below this many weights, compiling the update takes longer than it ever saves.
+_WORTH_COMPILING = 200_000
+
+
+def updates_every_row(optimizer: keras.optimizers.Optimizer) -> bool:
+    """Adam's moments decay in all of a table, so a sparse gradient saves it nothing."""
+    return type(optimizer) in (keras.optimizers.Adam, keras.optimizers.AdamW)
 
 
 def statistics_of(model: keras.Model) -> list[keras.Variable]:
@@ -82,7 +91,7 @@ def apply_if_finite(
             variable.assign(tf.where(keep & finite, new, old))
 
         def update() -> None:
-            strategy.extended.call_for_each_replica(optimizer.apply, args=(gradients, weights))
+            strategy.extended.call_for_each_replica(_applier(optimizer, weights), args=(gradients,))
 
         # A branch cannot hold a synchronisation point, so replicas are entered inside it.
         with keras_internals.already_reduced(optimizer):
@@ -92,6 +101,21 @@ def apply_if_finite(
         across_replicas, args=(gradients, updated | rescaling, updated, *old_statistics)
     )
     return updated, ~updated & ~rescaling
+
+
+def _applier(
+    optimizer: keras.optimizers.Optimizer, weights: list[keras.Variable]
+) -> Callable[[list[Any]], None]:
+    def apply(gradients: list[Any]) -> None:
+        optimizer.apply(gradients, weights)
+
+    large = sum(math.prod(weight.shape) for weight in weights) >= _WORTH_COMPILING
+    alone = not tf.distribute.has_strategy()
+    if large and alone and updates_every_row(optimizer) and not tf.executing_eagerly():
+        # Its dozen passes over each weight fuse into one, and its shapes never change.
+        compiled: Callable[..., None] = tf.function(apply, jit_compile=True, autograph=False)
+        return compiled
+    return apply
 
 
 def _merge_rows(gradient: Any) -> Any:

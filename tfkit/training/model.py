@@ -112,7 +112,9 @@ class Model(keras_internals.WholeBatchModel):
             scaled = self.optimizer.scale_loss(share)
         weights = self.trainable_weights
         gradients = guard.reduce_gradients(
-            tape.gradient(scaled, weights), count_rows(x) > 0, dense=self.jit_compile
+            tape.gradient(scaled, weights),
+            count_rows(x) > 0,
+            dense=self.jit_compile or guard.updates_every_row(self.optimizer),
         )
 
         failed_checks = tf.reduce_sum([f[0] for f in (faults.collected() or {}).values()])

@@ -1,15 +1,16 @@
 """Propositions as vocabularies and as training examples."""
 
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from tfkit.corpora.srl.proposition import Proposition
-from tfkit.pipelines.word_features import UNKNOWN_ID, WordFeatures, build_vocabulary
+from tfkit.pipelines.word_features import PADDING_ID, UNKNOWN_ID, WordFeatures, build_vocabulary
 from tfkit.recipes.srl.config import SrlModel
-from tfkit.runs.recipe import Vocabularies
+from tfkit.runs.recipe import TrainingData, Vocabularies
 from tfkit.tags import OUTSIDE, spans_to_bio
 
 # Padding has this id too, so the loss leaves out both.
@@ -27,11 +28,10 @@ def build_vocabularies(train: list[Proposition], config: SrlModel) -> Vocabulari
     }
 
 
-def training_examples(
+def training_data(
     records: list[Proposition], features: WordFeatures, vocabularies: Vocabularies, config: SrlModel
-) -> tf.data.Dataset:
-    """Shuffled examples, in which each feature is sometimes replaced by the unknown one."""
-    word_ids = features(tf.constant([word for record in records for word in record.words])).numpy()
+) -> TrainingData:
+    word_ids = features(tf.constant([word for record in records for word in record.words]))
     tags = (tag for record in records for tag in spans_to_bio(record.spans, record.length))
     targets = {"roles": _ids(tags, vocabularies["tags"])}
     if parts_of_speech := vocabularies["parts_of_speech"]:
@@ -39,21 +39,30 @@ def training_examples(
         syntax = (pos for r in records for pos in r.parts_of_speech or none * r.length)
         targets["syntax"] = _ids(syntax, parts_of_speech)
     offsets = np.cumsum([0, *(record.length for record in records)])
-    keep = _keep_rates(records, offsets, word_ids, config)
     predicates = np.array([record.predicate for record in records], np.int32)
-    word_ids, keep = tf.constant(word_ids), tf.constant(keep)
+    keep = tf.constant(_keep_rates(records, offsets, word_ids.numpy(), config))
 
     def example(start: tf.Tensor, stop: tf.Tensor, predicate: tf.Tensor) -> tuple[Any, Any]:
-        ids = word_ids[start:stop]
-        ids = tf.where(tf.random.uniform(tf.shape(ids)) < tf.gather(keep, ids), ids, UNKNOWN_ID)
-        inputs = {"features": ids, "predicate": predicate}
+        inputs = {"features": word_ids[start:stop], "predicate": predicate}
         return inputs, {name: target[start:stop] for name, target in targets.items()}
 
+    def hide_features(inputs: dict[str, tf.Tensor], targets: Any) -> tuple[Any, Any]:
+        ids = inputs["features"]
+        kept = tf.random.uniform(tf.shape(ids)) < tf.gather(keep, ids)
+        return {
+            **inputs,
+            "features": tf.where(kept | (ids == PADDING_ID), ids, UNKNOWN_ID),
+        }, targets
+
     rows = tf.data.Dataset.from_tensor_slices((offsets[:-1], offsets[1:], predicates))
-    return rows.shuffle(len(records)).map(example)
+    return TrainingData(
+        examples=rows.map(example).cache(),
+        length=lambda _, targets: tf.shape(targets["roles"])[-1],
+        augment=hide_features,
+    )
 
 
-def _ids(names: Any, vocabulary: list[str]) -> tf.Tensor:
+def _ids(names: Iterable[str], vocabulary: list[str]) -> tf.Tensor:
     index = {name: position for position, name in enumerate(vocabulary)}
     return tf.constant(np.fromiter(map(index.__getitem__, names), np.int32))
 

@@ -29,7 +29,6 @@ def _sequence_dropout(rate: float) -> keras.layers.Dropout:
 class Block(keras.layers.Layer):
     def __init__(self, config: SrlModel, *, backwards: bool) -> None:
         super().__init__()
-        self.norm = keras.layers.LayerNormalization()
         self.lstm = LSTM(
             config.units,
             config.cell_clip,
@@ -43,11 +42,11 @@ class Block(keras.layers.Layer):
         self.supports_masking = True
 
     def build(self, stream_shape: Any) -> None:
-        self.norm.build(stream_shape)
         self.lstm.build(stream_shape)
 
     def call(self, stream: tf.Tensor, mask: tf.Tensor, training: bool = False) -> tf.Tensor:
-        outputs = self.lstm(self.norm(stream), mask=mask, training=training)
+        scale = tf.math.rsqrt(tf.reduce_mean(tf.square(stream), axis=2, keepdims=True) + 1e-3)
+        outputs = self.lstm(scale * stream, mask=mask, training=training)
         if self.lstm.go_backwards:
             outputs = tf.reverse(outputs, [1])
         return stream + self.dropout(outputs, training=training)

@@ -16,7 +16,7 @@ from tfkit.pipelines.word_features import WORD_PREFIX, WordFeatures
 from tfkit.recipes.srl import examples, scoring
 from tfkit.recipes.srl.config import SrlModel
 from tfkit.recipes.srl.model import SrlNetwork
-from tfkit.runs.recipe import Evaluation, Prediction, Vocabularies
+from tfkit.runs.recipe import Evaluation, Prediction, TrainingData, Vocabularies
 from tfkit.tags import bio_to_spans, spans_to_bio
 
 _EVALUATION_TOKENS = 4000
@@ -38,11 +38,8 @@ class SrlTask:
         )
         self.model.compile(optimizer, {"syntax": syntax}, {"syntax": self._config.pos_weight})
 
-    def training_examples(self, records: list[Proposition]) -> tf.data.Dataset:
-        return examples.training_examples(records, self._features, self._vocabularies, self._config)
-
-    def length(self, *example: Any) -> tf.Tensor:
-        return tf.shape(example[1]["roles"])[-1]
+    def training_data(self, records: list[Proposition]) -> TrainingData:
+        return examples.training_data(records, self._features, self._vocabularies, self._config)
 
     def evaluation_batches(self, records: list[Proposition]) -> tf.data.Dataset:
         """Batches of positions in `records`, words and predicates."""
