@@ -2,9 +2,12 @@
 
 import math
 import os
+import re
 from collections.abc import Container
 
 from tfkit.corpora.text import read_lines
+
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def read_vectors(
@@ -20,8 +23,9 @@ def read_vectors(
         fields = line.fields()
         is_header = position == 0 and len(fields) == 2 and all(map(str.isdecimal, fields))
         found = int(fields[1]) if is_header else len(fields) - 1
-        # After the first line, extra fields are a word with spaces, as GloVe's ". . ." is.
-        if found < size or (position == 0 and found != size):
+        # Extra fields that are not numbers belong to a word with spaces, such as GloVe's ". . .".
+        too_many = found > size and (is_header or _NUMBER.fullmatch(fields[-size - 1]))
+        if found < size or too_many:
             raise line.error(
                 f"expected vectors of {size} numbers, found {found}. Give the embedding the "
                 "file's size, or use another file."

@@ -14,6 +14,17 @@ DEFAULT_EPOCHS = 20
 class Section(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _no_flag_for_a_number(cls, value: object, info: pydantic.ValidationInfo) -> object:
+        """YAML reads yes, no, on and off as flags, which pydantic would take for 1 and 0."""
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError("it takes a value or null, not true or false")
+        return value
+
 
 class DataConfig(Section):
     dir: Path | None = None

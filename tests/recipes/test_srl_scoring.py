@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from seqscore.encoding import get_encoding
+
+from tfkit.corpora.srl import read_propositions
+from tfkit.recipes.srl.scoring import score
+from tfkit.tags import Span, bio_to_spans, spans_to_bio
+
+
+def counts(gold, predicted):
+    _, by_role = score([bio_to_spans(gold.split())], [bio_to_spans(predicted.split())])
+    return {role: (row["correct"], row["predicted"], row["gold"]) for role, row in by_role.items()}
+
+
+@pytest.mark.parametrize(
+    ("gold", "predicted", "expected"),
+    [
+        ("B-A0 I-A0 B-V", "B-A0 O B-V", {"A0": (0, 1, 1)}),
+        ("B-V O B-C-V", "O B-V O", {}),
+        ("B-A1 B-V B-C-A1", "B-A1 B-V B-C-A1", {"A1": (1, 1, 1)}),
+        ("B-A1 B-V B-C-A1", "B-A1 B-V O", {"A1": (0, 1, 1)}),
+        ("B-A1 B-V B-C-A1", "B-A1 B-V B-A1", {"A1": (0, 2, 1)}),
+        ("O B-V B-A1", "O B-V B-C-A1", {"A1": (1, 1, 1)}),
+        ("B-A1 B-A1 B-C-A1", "B-A1 O O", {"A1": (1, 1, 2)}),
+        ("B-A0 B-R-A0", "B-A0 B-A0", {"A0": (1, 2, 1), "R-A0": (0, 0, 1)}),
+    ],
+    ids=["exact", "V", "whole", "piece missed", "not joined", "orphan", "latest", "reference"],
+)
+def test_conll_2005_rules(gold, predicted, expected):
+    assert counts(gold, predicted) == expected
+
+
+def test_percentages():
+    gold = [[Span("A0", 0, 1), Span("A1", 2, 3)], [Span("A0", 0, 2), Span("A1", 3, 4)]]
+    overall, _ = score(gold, [[Span("A0", 0, 1)], []])
+    assert overall == {"precision": 100, "recall": 25, "f1": 40}
+    assert score([[]], [[]])[0] == {"precision": 0, "recall": 0, "f1": 0}
+
+
+def test_equals_seqscore_where_no_argument_continues(shared_data):
+    random, decode = np.random.default_rng(0), get_encoding("BIO").decode_labels
+    gold, predicted, correct, total = [], [], 0, 0
+    for record in read_propositions(shared_data / "propbank-ewt/ewt.dev.gold_conll.gz"):
+        spans = [span for span in record.spans if not span.label.startswith("C-")]
+        cut = [s._replace(stop=s.start + 1) if random.random() < 0.3 else s for s in spans]
+        gold.append(spans)
+        predicted.append([span for span in cut if random.random() < 0.9])
+        a, b = (
+            {m for m in decode(spans_to_bio(side[-1], record.length)) if m.type != "V"}
+            for side in (gold, predicted)
+        )
+        correct, total = correct + len(a & b), total + len(a) + len(b)
+    assert score(gold, predicted)[0]["f1"] == pytest.approx(200 * correct / total)

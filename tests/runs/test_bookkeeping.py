@@ -1,0 +1,44 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.support import normal
+from tests.training.scenarios import dense
+from tfkit.callbacks import SafeEvaluation
+from tfkit.errors import UsageError
+from tfkit.recipes import get_recipe
+from tfkit.runs.bookkeeping import Bookkeeping
+from tfkit.runs.config import Config
+from tfkit.runs.folder import RunFolder
+from tfkit.training.schedule import Schedule
+
+
+def test_the_best_checkpoint_is_kept_and_a_plateau_stops_the_run(tmp_path):
+    run, model, data = RunFolder(tmp_path), dense(), (normal(4, 3), normal(4, 1))
+    run.create(Config(recipe="srl"), {}, {})
+    scores, weights = iter([0, 10, 30, 20, 25, 99]), []
+
+    def score(model, _):
+        weights.append(model.get_weights())
+        return {"f1": next(scores)}
+
+    schedule = Schedule(0.1, warmup_steps=0, decay_fraction=1, total_steps=9, deadline=None)
+    books = Bookkeeping(run, get_recipe("srl"), schedule, patience=2, began=0)
+    model.compile("sgd", "mse")
+    model.fit(
+        *data, epochs=9, verbose=0, callbacks=[schedule, SafeEvaluation(data, score=score), books]
+    )
+
+    rows = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    assert [row["val_f1"] for row in rows] == [10, 30, 20, 25]
+    assert run.facts()["best"] == rows[1]
+    model.load_weights(run.best_checkpoint)
+    np.testing.assert_equal(model.get_weights(), weights[2])
+
+
+def test_a_folder_is_claimed_once(tmp_path):
+    RunFolder(tmp_path).create(Config(recipe="first"), {}, {})
+    with pytest.raises(UsageError, match="already exists"):
+        RunFolder(tmp_path).create(Config(recipe="second"), {}, {})
+    assert "first" in (tmp_path / "config.yaml").read_text()

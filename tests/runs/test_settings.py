@@ -1,0 +1,48 @@
+import pytest
+
+from tests.support import ROOT
+from tfkit.errors import UsageError
+from tfkit.recipes import get_recipe
+from tfkit.recipes.srl.config import SrlConfig
+from tfkit.runs import settings
+
+
+def load(tmp_path, text, *assignments):
+    (tmp_path / "c.yaml").write_bytes(text.encode())
+    given = settings.read_settings(tmp_path / "c.yaml")
+    settings.override(given, settings.parse_assignments(assignments))
+    return settings.typed(given, SrlConfig, "c.yaml")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("recipes/*/*.yaml")), ids=lambda path: path.name)
+def test_shipped_configs_are_valid(path):
+    given = settings.read_settings(path)
+    assert settings.typed(given, get_recipe(given["recipe"]).config_type, "").data.dir.is_absolute()
+
+
+def test_overrides_beat_the_file_which_beats_its_pipeline(tmp_path):
+    (tmp_path / "p").mkdir()
+    (tmp_path / "p/corpus.yaml").write_text("dir: files\nmax_tokens: 1\nbatch_size: 1\n")
+    text = "\ufeffrecipe: srl\r\npipeline: p/corpus.yaml\ndata: {max_tokens: 2, batch_size: 2}\nmodel:\n"
+    config = load(tmp_path, text, "data.batch_size=3", "training.learning_rate=1e-3")
+    assert (config.data.dir, config.data.max_tokens) == (tmp_path / "p/files", 2)
+    assert (config.data.batch_size, config.training.learning_rate) == (3, 0.001)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model: {unit: 3}", "no setting model.unit. Did you mean model.units"),
+        ("epochs: 3", "no setting epochs. Did you mean training.epochs"),
+        ("training: {epochs: 0}", "training.epochs: Input should be greater than 0"),
+        ("training: {epochs: yes}", "training.epochs: .*not true or false"),
+        ("training: {minutes: .nan}", "training.minutes"),
+        ("data: {boundaries: [5, 3]}", "larger than the one before"),
+        ("model:\n  units: 1\n  units: 2", "c.yaml:4: units is given twice"),
+        ("model:\n\tunits: 1", "c.yaml:3: .*indented with spaces"),
+        ("model: !!python/object/apply:os.getcwd []", "c.yaml:2: could not determine"),
+    ],
+)
+def test_mistakes_are_explained(text, message, tmp_path):
+    with pytest.raises(UsageError, match=message):
+        load(tmp_path, f"recipe: srl\n{text}")

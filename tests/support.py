@@ -1,0 +1,39 @@
+"""Helpers for tests: other processes, random weights and the bundled sample."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "recipes" / "srl" / "sample"
+
+# Right padding, left padding, holes, an empty row and a full one.
+MASKS = np.array([[1, 1, 1, 0, 0], [0, 0, 1, 1, 1], [1, 0, 1, 0, 1], [0] * 5, [1] * 5], bool)
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    options = {"cwd": ROOT, "timeout": 500, **options}
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def succeeds(done):
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done.stdout
+
+
+def tfkit_command(*arguments, **options):
+    return python("-m", "tfkit", *arguments, **options)
+
+
+def normal(*shape, seed=0, scale=1.0):
+    return (scale * np.random.default_rng(seed).normal(size=shape)).astype("float32")
+
+
+def randomise(layer, seed=0, scale=0.5):
+    """Biases too: zero biases hide a leak from padding."""
+    for i, weight in enumerate(layer.trainable_weights):
+        weight.assign(normal(*weight.shape, seed=seed + i, scale=scale))
+    return layer

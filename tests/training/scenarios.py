@@ -1,0 +1,159 @@
+"""Small trainings whose results must not depend on the number of replicas.
+
+A process can hold only one size of strategy, so this runs as a script: REPLICAS OUT.pickle.
+"""
+
+import pickle
+import sys
+import warnings
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+import tfkit
+from tests.support import normal, randomise
+from tfkit.layers import CRF, BiLSTM, Embedding
+from tfkit.ops.kernels import portable
+from tfkit.training.replicas import make_strategy
+
+RANDOM = np.random.default_rng(0)
+LENGTHS = [6, 1, 0, 3, 5, 2, 6]
+IDS = (RANDOM.integers(1, 9, (7, 6)) * (np.arange(6) < np.c_[LENGTHS])).astype("int32")
+TAGS = RANDOM.integers(3, size=(7, 6)).astype("int32")
+WEIGHTS = RANDOM.uniform(0.5, 2, 7).astype("float32")
+
+
+def batches(*arrays):
+    """Of 6 rows, then 1, twice over: shards are uneven or empty, and a short batch is not last."""
+    return tf.data.Dataset.from_tensor_slices(arrays).batch(6).repeat(2)
+
+
+def embedded():
+    ids = keras.Input((None,), dtype="int32")
+    return ids, Embedding(9, 4, mask_zero=True)(ids)
+
+
+def dense(units=1, *middle):
+    inputs = x = keras.Input((3,))
+    for layer in middle:
+        x = layer(x)
+    return tfkit.Model(inputs, keras.layers.Dense(units)(x))
+
+
+def fitted(model, data, *compile_arguments, **options):
+    randomise(model).compile(*compile_arguments, **options)
+    history = model.fit(data, shuffle=False, verbose=0).history
+    return {
+        "weights": model.get_weights(),
+        "slots": [variable.numpy() for variable in model.optimizer.variables],
+        "history": history,
+        "evaluation": model.evaluate(data.skip(1).take(1), verbose=0, return_dict=True),
+    }
+
+
+def tagger():
+    ids, x = embedded()
+    model = tfkit.Model(ids, CRF(3)(BiLSTM(3)(x)))
+    optimizer = keras.optimizers.SGD(0.5, momentum=0.9, global_clipnorm=0.5)
+    result = fitted(model, batches(IDS, TAGS, WEIGHTS), optimizer)
+    with portable():
+        return {**result, "predictions": model.predict(batches(IDS), verbose=0)}
+
+
+def masked_losses():
+    ids, x = embedded()
+    outputs = {
+        "tags": keras.layers.Dense(3, kernel_regularizer="l2", activity_regularizer="l1")(x),
+        "weight": keras.layers.Dense(1)(keras.layers.GlobalMaxPooling1D()(x * 1)),
+    }
+    return fitted(
+        tfkit.Model(ids, outputs),
+        batches(IDS, {"tags": TAGS, "weight": WEIGHTS}),
+        keras.optimizers.AdamW(0.05, clipnorm=0.1, use_ema=True),
+        {"tags": keras.losses.SparseCategoricalCrossentropy(from_logits=True), "weight": "mse"},
+        {"weight": 0.3},
+        metrics={"tags": "sparse_categorical_accuracy", "weight": "root_mean_squared_error"},
+        steps_per_execution=2,
+    )
+
+
+def sparse_bags():
+    ids = keras.Input((None,), dtype="int32", sparse=True)
+    model = tfkit.Model(ids, Embedding(20, 1)(ids))
+    data = batches(IDS, WEIGHTS).map(lambda x, y: (tf.sparse.from_dense(x), y))
+    result = fitted(model, data, keras.optimizers.Adagrad(0.5, clipvalue=0.2), "mse")
+    return {**result, "unseen": model.predict(tf.sparse.from_dense([[19]]), verbose=0)}
+
+
+def nan_on_one_replica():
+    x = normal(7, 3)
+    x[5, 0] = np.nan
+    return fitted(dense(), batches(x, WEIGHTS), "adam", "mse", metrics=["mae"])
+
+
+def five_rows_in_batches_of_four():
+    model = randomise(dense())
+    model.compile(keras.optimizers.SGD(0.1), "mse")
+    model.fit(normal(5, 3), WEIGHTS[:5], batch_size=4, shuffle=False, verbose=0)
+    return {"weights": model.get_weights()}
+
+
+def loss_scaling():
+    optimizer = keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(0.1), 2.0**64)
+    return fitted(dense(), batches(normal(7, 3), WEIGHTS).repeat(3), optimizer, "mse")
+
+
+def one_dev_example():
+    model, data = randomise(dense()), batches(normal(7, 3), WEIGHTS)
+    model.compile("sgd", "mse")
+    callback = tfkit.callbacks.SafeEvaluation(data.skip(1).take(1))
+    history = model.fit(data, callbacks=[callback], shuffle=False, verbose=0).history
+    kernel, bias = model.get_weights()
+    return {
+        "got": history["val_loss"],
+        "expected": (normal(7, 3)[6] @ kernel + bias - WEIGHTS[6]) ** 2,
+    }
+
+
+def error_of(function):
+    try:
+        function()
+    except ValueError as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def edge_cases():
+    """What does differ from one device, or is refused."""
+    normalised = dense(1, keras.layers.BatchNormalization())
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = fitted(normalised, batches(normal(7, 3), WEIGHTS), "sgd", "mse")
+    ids, x = embedded()
+    bad = IDS.copy()
+    bad[5, 0] = 77
+    accumulating = keras.optimizers.SGD(gradient_accumulation_steps=2)
+    data = batches(normal(7, 3), WEIGHTS)
+    return {
+        "normalised": result,
+        "warnings": [str(warning.message) for warning in caught],
+        "bad_id": error_of(lambda: fitted(tfkit.Model(ids, CRF(3)(x)), batches(bad, TAGS), "sgd")),
+        "accumulation": error_of(lambda: fitted(dense(), data, accumulating, "mse")),
+    }
+
+
+EXACT = [
+    tagger,
+    masked_losses,
+    sparse_bags,
+    nan_on_one_replica,
+    five_rows_in_batches_of_four,
+    loss_scaling,
+    one_dev_example,
+]
+
+if __name__ == "__main__":
+    with make_strategy(int(sys.argv[1])).scope():
+        results = {scenario.__name__: scenario() for scenario in [*EXACT, edge_cases]}
+    Path(sys.argv[2]).write_bytes(pickle.dumps(results))
