@@ -119,7 +119,7 @@ def test_the_export_serves_any_shape_without_tfkit(run, cli, tmp_path):
     assert not [n.op for f in functions for n in f.node_def if "PyFunc" in n.op or "Cudnn" in n.op]
 
     served = tf.saved_model.load(tmp_path / "served")
-    with pytest.raises(tf.errors.InvalidArgumentError, match="not a word's position"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="where there is no word"):
         served.signatures["serving_default"](
             words=tf.constant([["a", ""]]), predicate=tf.constant([1])
         )

@@ -78,7 +78,7 @@ def test_viterbi_equals_enumeration(problem):
 
 
 def test_a_path_that_underflows_from_both_ends_still_counts():
-    """Tag 1 is 120 behind at each end and wins in the middle, and neither tag leads to the other."""
+    """Tag 1 is 120 behind at each end and wins in the middle. Neither tag leads to the other."""
     emissions = np.zeros((1, 5, 2), "float32")
     emissions[0, :, 1] = [-120, 85, 85, 85, -120]
     transitions = np.array([[0, -np.inf], [-np.inf, 0]], "float32")

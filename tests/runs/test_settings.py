@@ -23,7 +23,8 @@ def test_shipped_configs_are_valid(path):
 def test_overrides_beat_the_file_which_beats_its_pipeline(tmp_path):
     (tmp_path / "p").mkdir()
     (tmp_path / "p/corpus.yaml").write_text("dir: files\nmax_tokens: 1\nbatch_size: 1\n")
-    text = "\ufeffrecipe: srl\r\npipeline: p/corpus.yaml\ndata: {max_tokens: 2, batch_size: 2}\nmodel:\n"
+    text = "\ufeffrecipe: srl\r\npipeline: p/corpus.yaml\n"
+    text += "data: {max_tokens: 2, batch_size: 2}\nmodel:\n"
     config = load(tmp_path, text, "data.batch_size=3", "training.learning_rate=1e-3")
     assert (config.data.dir, config.data.max_tokens) == (tmp_path / "p/files", 2)
     assert (config.data.batch_size, config.training.learning_rate) == (3, 0.001)

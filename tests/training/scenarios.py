@@ -79,6 +79,20 @@ def masked_losses():
     )
 
 
+class Subclassed(tfkit.Model):
+    def __init__(self):
+        super().__init__()
+        seeded = keras.initializers.RandomNormal(seed=0)
+        self.hidden = keras.layers.Dense(1, kernel_initializer=seeded)
+
+    def call(self, x):
+        return self.hidden(x)
+
+
+def built_by_fit():
+    return fitted(Subclassed(), batches(normal(7, 3), WEIGHTS), "adam", "mse", metrics=["mae"])
+
+
 def sparse_bags():
     ids = keras.Input((None,), dtype="int32", sparse=True)
     model = tfkit.Model(ids, Embedding(20, 1)(ids))
@@ -146,6 +160,7 @@ def edge_cases():
 EXACT = [
     tagger,
     masked_losses,
+    built_by_fit,
     sparse_bags,
     nan_on_one_replica,
     five_rows_in_batches_of_four,

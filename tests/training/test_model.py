@@ -38,6 +38,8 @@ def test_on_one_device_the_update_is_that_of_keras(loss, weights):
         model = randomise(kind(ids, keras.layers.Dense(3, activity_regularizer="l2")(x)))
         model.compile(keras.optimizers.SGD(0.1), loss)
         results.append([model.train_on_batch(IDS, TAGS, weights), *model.get_weights()])
+        if weights is WEIGHTS:  # Keras needs to be told that they are by row.
+            weights = np.tile(WEIGHTS[:, None], 6)
     for got, expected in zip(*results, strict=True):
         np.testing.assert_allclose(got, expected, rtol=1e-5, atol=1e-6)
 

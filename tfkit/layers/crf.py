@@ -96,7 +96,9 @@ class CRF(keras.layers.Layer):
 
     def _allowed(self) -> np.ndarray:
         """[K + 1, K + 1]: which tag may follow which. The last index is a sequence's edge."""
-        names = [*(self.tags or ()), schemes.OUTSIDE]
+        assert self.tags is not None
+        assert self.constraints is not None
+        names = [*self.tags, schemes.OUTSIDE]
         return np.array(
             [[schemes.may_follow(a, b, self.constraints) for b in names] for a in names]
         )

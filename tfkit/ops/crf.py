@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from tfkit.ops import faults
 from tfkit.ops.forward_backward import Posterior, exact_posterior, scaled_posterior
-from tfkit.ops.kernels import as_mask, kernel, scan, swap_batch_and_time
+from tfkit.ops.kernels import as_mask, at_least_one_step, kernel, scan, swap_batch_and_time
 
 
 def crf_log_likelihood(
@@ -135,16 +135,11 @@ def _path_score(scores: Any, transitions: Any, tags: Any, previous: Any, mask: A
     return tf.reduce_sum(tf.cast(emitted, tf.float64) + tf.cast(moved, tf.float64), axis=1)
 
 
-def _at_least_one_step(x: tf.Tensor) -> tf.Tensor:
-    missing = tf.maximum(1 - tf.shape(x)[1], 0)
-    return tf.pad(x, [[0, 0], [0, missing]] + [[0, 0]] * (x.shape.rank - 2))
-
-
 def _likelihood(posterior_of: Callable[..., Posterior], *inputs: tf.Tensor) -> list[tf.Tensor]:
     """Whether the result is accurate, the log-likelihood, and each row's gradients of it."""
     emissions, transitions, start, end, mask, tags = inputs
     steps, num_tags, dtype = tf.shape(emissions)[1], tf.shape(emissions)[2], emissions.dtype
-    emissions, mask, tags = map(_at_least_one_step, (emissions, mask, tags))
+    emissions, mask, tags = map(at_least_one_step, (emissions, mask, tags))
     scores, previous = _step_scores(emissions, start, end, mask), previous_tags(tags, mask)
     posterior = posterior_of(swap_batch_and_time(scores), tf.transpose(mask), transitions)
 
@@ -190,7 +185,7 @@ def _weigh_rows(upstream: tf.Tensor, d_emissions: tf.Tensor, *shared: tf.Tensor)
 def _viterbi(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) -> list[tf.Tensor]:
     """Keeps only the maxima going forward, and finds each argmax on the way back."""
     given_steps = tf.shape(emissions)[1]
-    emissions, mask = _at_least_one_step(emissions), _at_least_one_step(mask)
+    emissions, mask = at_least_one_step(emissions), at_least_one_step(mask)
     batch_scores = _step_scores(emissions, start, end, mask)
     scores, real = swap_batch_and_time(batch_scores), tf.transpose(mask)
     steps, arriving = tf.shape(scores)[0], tf.transpose(transitions)

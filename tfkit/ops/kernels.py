@@ -94,6 +94,12 @@ def scan(
     return state, [array.stack() for array in arrays]
 
 
+def at_least_one_step(x: tf.Tensor) -> tf.Tensor:
+    """XLA cannot compile a loop that indexes an empty axis, even if it never runs."""
+    missing = tf.maximum(1 - tf.shape(x)[1], 0)
+    return tf.pad(x, [[0, 0], [0, missing]] + [[0, 0]] * (x.shape.rank - 2))
+
+
 def swap_batch_and_time(x: tf.Tensor) -> tf.Tensor:
     return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
 

@@ -14,7 +14,14 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tfkit.ops.kernels import as_mask, in_row_groups, kernel, scan, swap_batch_and_time
+from tfkit.ops.kernels import (
+    as_mask,
+    at_least_one_step,
+    in_row_groups,
+    kernel,
+    scan,
+    swap_batch_and_time,
+)
 
 Activation = Callable[[tf.Tensor], tf.Tensor]
 State = tuple[tf.Tensor, tf.Tensor]
@@ -124,6 +131,10 @@ def _clip(c: tf.Tensor, clip: tf.Tensor) -> tf.Tensor:
     return tf.where(c > clip, clip, tf.where(c < -clip, -clip, c))
 
 
+def _time_major(x: tf.Tensor) -> tf.Tensor:
+    return swap_batch_and_time(at_least_one_step(x))
+
+
 def _flat(x: tf.Tensor) -> tf.Tensor:
     shape = tf.shape(x)
     return tf.reshape(x, [shape[0] * shape[1], shape[2]])
@@ -163,8 +174,8 @@ def _forward(
     x: Any, mask: Any, h0: Any, c0: Any, w: Any, u: Any, b: Any, p: Any, clip: Any, scale: Any
 ) -> list[tf.Tensor]:
     """The results, then the time-major trace that `_backward` takes."""
-    real = swap_batch_and_time(mask)[..., None]
-    x = tf.where(real, swap_batch_and_time(x), 0)
+    steps, real = tf.shape(x)[1], _time_major(mask)[..., None]
+    x = tf.where(real, _time_major(x), 0)
     projected = _product(x, w)
 
     def step(t: tf.Tensor, state: State) -> tuple[State, list[tf.Tensor]]:
@@ -176,15 +187,15 @@ def _forward(
 
     (h, c), (hs, cs, *gates) = scan(step, tf.shape(x)[0], (h0, c0), [h0] * 6)
     previous_hs = tf.concat([h0[None], hs], axis=0)[:-1]
-    return [tf.cast(swap_batch_and_time(hs), x.dtype), h, c, x, previous_hs, cs, *gates]
+    return [tf.cast(swap_batch_and_time(hs[:steps]), x.dtype), h, c, x, previous_hs, cs, *gates]
 
 
 @kernel
 def _backward(d_outputs: Any, dh: Any, dc: Any, x: Any, hs: Any, cs: Any, *rest: Any) -> list[Any]:
     """Gradients for x, h0, c0 and the weights. `hs` and `cs` are the states before each step."""
     *gates, mask, w, u, p, clip, scale = rest
-    real = swap_batch_and_time(mask)[..., None]
-    d_outputs = tf.cast(swap_batch_and_time(d_outputs), dh.dtype)
+    steps, real = tf.shape(mask)[1], _time_major(mask)[..., None]
+    d_outputs = tf.cast(_time_major(d_outputs), dh.dtype)
     u_transposed = tf.transpose(u)
     peep = None if p is None else tf.cast(p, dh.dtype)
 
@@ -215,7 +226,7 @@ def _backward(d_outputs: Any, dh: Any, dc: Any, x: Any, hs: Any, cs: Any, *rest:
 
     recurrent_inputs = tf.cast(hs if scale is None else hs * scale, u.dtype)
     gradients = [
-        swap_batch_and_time(_product(dz, tf.transpose(w))),
+        swap_batch_and_time(_product(dz, tf.transpose(w))[:steps]),
         dh,
         dc,
         tf.matmul(_flat(x), _flat(dz), transpose_a=True),

@@ -102,6 +102,7 @@ def batch_by_plan(
     limits = tf.constant([b.longest for b in buckets[:-1]], tf.int64)
     specs = tf.nest.flatten(dataset.element_spec)
     dense = [isinstance(spec, tf.TensorSpec) for spec in specs]
+    length = tf.function(length)  # Unlike map, group_by_window does not apply AutoGraph.
 
     def key(*example: Any) -> tf.Tensor:
         return tf.reduce_sum(tf.cast(tf.cast(length(*example), tf.int64) > limits, tf.int64))

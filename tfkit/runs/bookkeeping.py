@@ -38,7 +38,7 @@ class Bookkeeping(keras.callbacks.Callback):
             "epoch": epoch,
             "steps": self._schedule.steps,
             "seconds": round(time.monotonic() - self._began, 1),
-            "learning_rate": float(self.model.optimizer.learning_rate),
+            "learning_rate": float(self.model.optimizer.learning_rate.numpy()),
             **{name: value if math.isfinite(value) else None for name, value in logs.items()},
         }
         self._run.log_epoch(row)

@@ -1,7 +1,6 @@
 """The one way that every recipe is trained."""
 
 import contextlib
-import importlib.metadata
 import logging
 import platform
 import sys
@@ -10,6 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+import tfkit
 from tfkit.corpora.split import Split
 from tfkit.errors import DivergenceError
 from tfkit.pipelines.bucketing import batch_by_plan, fill_batches, plan_buckets
@@ -141,5 +141,4 @@ def _fit(
 
 def _versions() -> dict[str, str]:
     packages = {"tensorflow": tf.__version__, "keras": keras.__version__}
-    own = importlib.metadata.version("tfkit-seq")
-    return {"tfkit": own, **packages, "python": platform.python_version()}
+    return {"tfkit": tfkit.__version__, **packages, "python": platform.python_version()}

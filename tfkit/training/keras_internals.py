@@ -11,6 +11,8 @@ from keras.src.models.functional import Functional
 from keras.src.models.model import functional_init_arguments as are_functional_arguments
 from keras.src.trainers.compile_utils import get_loss as resolve_loss
 
+from tfkit.ops.kernels import portable
+
 __all__ = ["Functional", "are_functional_arguments", "resolve_loss", "to_same_rank"]
 
 
@@ -49,21 +51,17 @@ class WholeBatchModel(keras.Model):
         metrics_unbuilt = metrics is not None and not metrics.built
         layers_unbuilt = not self.built or not isinstance(self, Functional)
 
-        def build(batch: Any) -> None:
-            x, y, _ = keras.utils.unpack_x_y_sample_weight(batch)
-            predictions = forward(self, x, training=False)
-            if metrics_unbuilt:
-                metrics.build(y, predictions)
-
         with self._strategy.scope():
             if metrics_unbuilt or (layers_unbuilt and not self._called):
                 if iterator is not None:
                     data_batch = next(iter(iterator.data_adapter.get_tf_dataset()), None)
                 if data_batch is None:
                     return
-                tf.function(build, autograph=False).get_concrete_function(
-                    without_optionals(data_batch)
-                )
+                x, y, _ = keras.utils.unpack_x_y_sample_weight(without_optionals(data_batch))
+                with portable():
+                    predictions = forward(self, x, training=False)
+                if metrics_unbuilt:
+                    metrics.build(y, predictions)
             if self.optimizer is not None and not self.optimizer.built:
                 self.optimizer.build(self.trainable_weights)
 

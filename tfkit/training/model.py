@@ -31,6 +31,9 @@ class Model(keras_internals.WholeBatchModel):
     """
 
     skipped_steps = 0
+    train_function: Any
+    test_function: Any
+    predict_function: Any
     _objective = Objective(None, None)
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -86,6 +89,21 @@ class Model(keras_internals.WholeBatchModel):
         require_examples(x, "The training data")
         require_examples(kwargs.get("validation_data"), "The validation data")
         return super().fit(x, *args, **kwargs)
+
+    def train_on_batch(
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """As in Keras. Only the dict has `skipped_steps`, so that a lone loss stays a number."""
+        logs = super().train_on_batch(x, y, sample_weight, class_weight, return_dict=True)
+        if return_dict:
+            return logs
+        values = [value for name, value in logs.items() if name != _SKIPPED]
+        return values[0] if len(values) == 1 else values
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
@@ -225,7 +243,8 @@ class Model(keras_internals.WholeBatchModel):
     def _check_replicas(self) -> None:
         if self._strategy.num_replicas_in_sync == 1:
             return
-        if getattr(self.optimizer, "inner_optimizer", self.optimizer).gradient_accumulation_steps:
+        optimizer: Any = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        if optimizer.gradient_accumulation_steps:
             raise ValueError(
                 "Keras cannot accumulate gradients on several replicas. Leave out "
                 "gradient_accumulation_steps, and use a larger batch or more replicas."

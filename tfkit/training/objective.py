@@ -128,6 +128,8 @@ def _keras_term(loss: Any, target: Any, output: Any, scale: Any) -> tuple[tf.Ten
     values = tf.where(real, _float(tf.reshape(values, tf.shape(real))), 0)
     count = tf.reduce_sum(_float(real))
     if scale is not None:
+        if scale.shape.rank == 1:  # One a row. Broadcasting would take it as one a step.
+            scale = tf.reshape(scale, [-1] + [1] * (values.shape.rank - 1))
         values, scale = keras_internals.to_same_rank(values, _float(scale))
         values *= scale
         if loss.reduction == "mean_with_sample_weight":

@@ -41,7 +41,7 @@ class ReplicatedStep:
 
         run = tf.autograph.experimental.do_not_convert(run)
         self._eager = eager
-        self._run = (
+        self._run: Any = (
             run if eager else tf.function(run, reduce_retracing=True, jit_compile=jit_compile)
         )
         self._spec: Any = None
@@ -49,7 +49,7 @@ class ReplicatedStep:
     def expect(self, spec: Any) -> None:
         """Trace once for all that a dataset can yield, and not again for each new shape."""
         if not self._eager and spec is not None and spec != self._spec:
-            self._run.get_concrete_function(without_optionals(spec))  # type: ignore[attr-defined]
+            self._run.get_concrete_function(without_optionals(spec))
             self._spec = spec
 
     def __call__(self, batch: Any) -> Any:

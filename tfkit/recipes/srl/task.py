@@ -97,7 +97,7 @@ class SrlTask:
         )
         with tf.control_dependencies([one_a_row]):
             on_a_word = tf.reduce_any(real & (tf.range(steps) == predicate[:, None]), axis=1)
-        message = faults.Message("The predicate of row {} is {}, which is not a word's position.")
+        message = faults.Message("The predicate of row {} is {}, where there is no word.")
         misplaced = tf.reduce_any(real, axis=1) & ~on_a_word
         checks = faults.refuse(misplaced, message, tf.range(tf.size(predicate)), predicate)
         with tf.control_dependencies(checks):
