@@ -9,6 +9,7 @@ import wrapt
 _MODULES = {
     "BiLSTM": "tfkit.layers",
     "CRF": "tfkit.layers",
+    "CTC": "tfkit.layers",
     "Embedding": "tfkit.layers",
     "LSTM": "tfkit.layers",
     "FunctionalModel": "tfkit.training.model",

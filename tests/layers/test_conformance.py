@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import tfkit
 from tests.support import MASKS, normal, randomise
-from tfkit.layers import CRF, LSTM, BiLSTM, Embedding
+from tfkit.layers import CRF, CTC, LSTM, BiLSTM, Embedding
 from tfkit.layers.head import loss_of
 from tfkit.ops.kernels import portable
 
@@ -15,6 +15,7 @@ LAYERS = {
     "LSTM": lambda **kw: LSTM(4, cell_clip=0.7, peepholes=True, return_sequences=True, **kw),
     "BiLSTM": lambda **kw: BiLSTM(4, cell_clip=0.7, **kw),
     "CRF": lambda **kw: CRF(tags=["O", "B-X", "I-X"], **kw),
+    "CTC": lambda **kw: CTC(3, **kw),
     "Embedding": lambda **kw: Embedding(9, 4, mask_zero=True, **kw),
 }
 IDS = np.where(MASKS, np.random.default_rng(0).integers(1, 9, MASKS.shape), 0).astype("int32")
@@ -40,7 +41,8 @@ def model_of(name, dtype="float32"):
 def loss(model, x):
     outputs = model(x)
     if head_loss := loss_of(outputs):
-        return tf.reduce_sum(head_loss(tf.cast(IDS % 2, tf.int32))[0])
+        rows = head_loss(tf.cast(IDS % 2, tf.int32))
+        return tf.reduce_sum(tf.where(rows.counted, rows.values, 0))
     outputs = tf.cast(outputs, model.weights[0].dtype)
     return tf.reduce_sum(outputs * normal(*outputs.shape).astype(model.weights[0].dtype))
 
@@ -66,11 +68,17 @@ def test_padding_changes_nothing_and_the_mask_is_passed_on(name, reloaded, tmp_p
         model = keras.models.load_model(tmp_path / "model.keras")
         expected, padded = padded, model(x)
         np.testing.assert_array_equal(padded, expected)
-    np.testing.assert_array_equal(padded._keras_mask, MASKS)
+    places = MASKS
+    if name == "CTC":  # Labels come first in their row, and have no mask.
+        places = np.sort(MASKS)[:, ::-1]
+        assert getattr(padded, "_keras_mask", None) is None
+        assert padded.numpy().any()
+    else:
+        np.testing.assert_array_equal(padded._keras_mask, MASKS)
     with portable():
         for row in np.flatnonzero(MASKS.any(axis=1)):
             alone = model(x[row, MASKS[row]][None])
-            np.testing.assert_allclose(padded.numpy()[row, MASKS[row]], alone[0], atol=1e-6)
+            np.testing.assert_allclose(padded.numpy()[row, places[row]], alone[0], atol=1e-6)
 
 
 @pytest.mark.masks
@@ -122,7 +130,7 @@ def test_gradients_equal_finite_differences(name):
 @pytest.mark.parametrize(("half", "tolerance"), [("float16", 0.01), ("bfloat16", 0.08)])
 def test_mixed_precision_is_close_to_float32(name, half, tolerance):
     model, x = model_of(name, f"mixed_{half}"), inputs_for(name)
-    assert model(x).dtype == ("int32" if name == "CRF" else half)
+    assert model(x).dtype == ("int32" if name in ("CRF", "CTC") else half)
     expected = loss_and_gradients(model_of(name), x)
     for got, wanted in zip(loss_and_gradients(model, x), expected, strict=True):
         assert got.dtype == tf.float32

@@ -14,7 +14,7 @@ import tensorflow as tf
 
 import tfkit
 from tests.support import normal, randomise
-from tfkit.layers import CRF, BiLSTM, Embedding
+from tfkit.layers import CRF, CTC, BiLSTM, Embedding
 from tfkit.ops.kernels import portable
 from tfkit.training.replicas import make_strategy
 
@@ -60,6 +60,13 @@ def tagger():
     result = fitted(model, batches(IDS, TAGS, WEIGHTS), optimizer)
     with portable():
         return {**result, "predictions": model.predict(batches(IDS), verbose=0)}
+
+
+def recogniser():
+    """Three labels fit only some rows, so a replica may have rows but none to train on."""
+    ids, x = embedded()
+    labels = np.tile([1, 2, 2], (7, 1))
+    return fitted(tfkit.Model(ids, CTC(3)(x)), batches(IDS, labels), keras.optimizers.SGD(0.5))
 
 
 def masked_losses():
@@ -159,6 +166,7 @@ def edge_cases():
 
 EXACT = [
     tagger,
+    recogniser,
     masked_losses,
     built_by_fit,
     sparse_bags,

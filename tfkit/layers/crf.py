@@ -8,14 +8,14 @@ import numpy as np
 import tensorflow as tf
 
 from tfkit import tags as schemes
-from tfkit.layers.head import with_loss
+from tfkit.layers.head import Head, RowLosses, with_loss
 from tfkit.ops import faults
 from tfkit.ops.crf import crf_decode, crf_log_likelihood, first_and_last, previous_tags
 from tfkit.ops.kernels import as_mask
 
 
 @keras.saving.register_keras_serializable("tfkit")
-class CRF(keras.layers.Layer):
+class CRF(Head):
     """Projects features [B, T, D] to tag scores and outputs the best tags [B, T], as int32.
 
     As an output of a `tfkit.Model` it needs no loss argument: it trains on the mean negative
@@ -35,10 +35,8 @@ class CRF(keras.layers.Layer):
         *,
         tags: Sequence[str] | None = None,
         constraints: str | None = "auto",
-        kernel_initializer: Any = "glorot_uniform",
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
         names = tuple(tags or ())
         num_tags = len(names) if num_tags is None else num_tags
         if num_tags < 1:
@@ -52,21 +50,16 @@ class CRF(keras.layers.Layer):
             if not names:
                 raise ValueError(f"constraints={constraints!r} needs the names: pass tags=[...].")
             schemes.check_names(names, constraints)
+        super().__init__(num_tags, **kwargs)
         self.num_tags = num_tags
         self.tags = names or None
         self.constraints = constraints
-        self.kernel_initializer = keras.initializers.get(kernel_initializer)
-        self.input_spec = keras.InputSpec(ndim=3)
-        self.supports_masking = True
 
     def build(self, features_shape: Any) -> None:
-        size = self.num_tags
-        self.kernel = self.add_weight(
-            name="kernel", shape=(features_shape[-1], size), initializer=self.kernel_initializer
-        )
-        self.bias, self.transitions, self.start, self.end = (
-            self.add_weight(name=name, shape=[size] * rank, initializer="zeros", autocast=False)
-            for name, rank in [("bias", 1), ("transitions", 2), ("start", 1), ("end", 1)]
+        super().build(features_shape)
+        self.transitions, self.start, self.end = (
+            self.add_weight([self.num_tags] * rank, "zeros", name=name, autocast=False)
+            for name, rank in [("transitions", 2), ("start", 1), ("end", 1)]
         )
 
     def call(self, features: tf.Tensor, mask: Any = None) -> tf.Tensor:
@@ -74,25 +67,20 @@ class CRF(keras.layers.Layer):
         emissions, scores = self._emissions(features, mask), self._scores()
         best, _ = crf_decode(emissions, mask=mask, **scores)
 
-        def loss(tags: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            return -self._likelihood(emissions, tags, mask, scores), tf.reduce_any(mask, axis=1)
+        def loss(tags: tf.Tensor) -> RowLosses:
+            likelihood = self._likelihood(emissions, tags, mask, scores)
+            return RowLosses(-likelihood, tf.reduce_any(mask, axis=1))
 
         return with_loss(best, loss)
 
     def log_likelihood(self, features: Any, tags: Any, *, mask: Any = None) -> tf.Tensor:
         """log p(tags) for each row [B], for a training loop of one's own."""
-        mask = getattr(features, "_keras_mask", None) if mask is None else mask
-        features = tf.cast(features, self.compute_dtype)
-        if not self.built:
-            self.build(features.shape)
-        mask = as_mask(mask, features)
+        features, mask = self._prepared(features, mask)
         return self._likelihood(self._emissions(features, mask), tags, mask, self._scores())
 
     def _emissions(self, features: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
         # NaN in padding would otherwise reach the kernel's gradient.
-        features = tf.where(mask[..., None], features, tf.zeros((), features.dtype))
-        projected = tf.tensordot(features, tf.cast(self.kernel, features.dtype), axes=1)
-        return tf.cast(projected, self.bias.dtype) + self.bias
+        return self._project(tf.where(mask[..., None], features, tf.zeros((), features.dtype)))
 
     def _allowed(self) -> np.ndarray:
         """[K + 1, K + 1]: which tag may follow which. The last index is a sequence's edge."""
@@ -140,17 +128,10 @@ class CRF(keras.layers.Layer):
         forbidden = checked & ~tf.gather_nd(self._allowed(), moves)
         return faults.refuse(forbidden, message, sources, targets)
 
-    def compute_output_spec(self, features: Any, mask: Any = None) -> keras.KerasTensor:
-        return keras.KerasTensor(features.shape[:2], "int32")
-
-    def compute_output_shape(self, features_shape: Any) -> Any:
-        return tuple(features_shape[:2])
-
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),
             "num_tags": self.num_tags,
             "tags": self.tags and list(self.tags),
             "constraints": self.constraints,
-            "kernel_initializer": keras.initializers.serialize(self.kernel_initializer),
         }

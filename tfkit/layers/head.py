@@ -1,11 +1,21 @@
 """A head is a last layer that owns its loss: it outputs predictions, and trains on its scores."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
+import keras
 import tensorflow as tf
 
-# From targets to each row's loss [B], and whether the row counts towards the mean [B].
-HeadLoss = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
+from tfkit.ops.kernels import as_mask
+
+
+class RowLosses(NamedTuple):
+    values: tf.Tensor  # [B]
+    counted: tf.Tensor  # [B]: the row is part of the mean.
+    left_out: tf.Tensor | None = None  # [B]: it is not, although it has a target.
+
+
+HeadLoss = Callable[[tf.Tensor], RowLosses]
 
 
 def with_loss(predictions: tf.Tensor, loss: HeadLoss) -> tf.Tensor:
@@ -16,3 +26,43 @@ def with_loss(predictions: tf.Tensor, loss: HeadLoss) -> tf.Tensor:
 
 def loss_of(predictions: tf.Tensor) -> HeadLoss | None:
     return getattr(predictions, "_tfkit_loss", None)
+
+
+class Head(keras.layers.Layer):
+    """Projects features [B, T, D] to `size` scores in at least float32, and outputs ids [B, T]."""
+
+    def __init__(
+        self, size: int, *, kernel_initializer: Any = "glorot_uniform", **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self._size = size
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
+        self.input_spec = keras.InputSpec(ndim=3)
+        self.supports_masking = True
+
+    def build(self, features_shape: Any) -> None:
+        shape = (features_shape[-1], self._size)
+        self.kernel = self.add_weight(shape, self.kernel_initializer, name="kernel")
+        self.bias = self.add_weight(shape[1:], "zeros", name="bias", autocast=False)
+
+    def _prepared(self, features: Any, mask: Any) -> tuple[tf.Tensor, tf.Tensor]:
+        """What Keras does before `call`, for the methods that users call themselves."""
+        mask = getattr(features, "_keras_mask", None) if mask is None else mask
+        features = tf.cast(features, self.compute_dtype)
+        if not self.built:
+            self.build(features.shape)
+        return features, as_mask(mask, features)
+
+    def _project(self, features: tf.Tensor) -> tf.Tensor:
+        projected = tf.tensordot(features, tf.cast(self.kernel, features.dtype), axes=1)
+        return tf.cast(projected, self.bias.dtype) + self.bias
+
+    def compute_output_spec(self, features: Any, mask: Any = None) -> keras.KerasTensor:
+        return keras.KerasTensor(features.shape[:2], "int32")
+
+    def compute_output_shape(self, features_shape: Any) -> Any:
+        return tuple(features_shape[:2])
+
+    def get_config(self) -> dict[str, Any]:
+        initializer = keras.initializers.serialize(self.kernel_initializer)
+        return {**super().get_config(), "kernel_initializer": initializer}

@@ -104,6 +104,18 @@ def swap_batch_and_time(x: tf.Tensor) -> tf.Tensor:
     return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
 
 
+def pack(x: tf.Tensor, keep: tf.Tensor, fill: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    """Move the steps of `x` [B, T, ...] that `keep` marks to the left, and count them."""
+    rows, steps = tf.unstack(tf.shape(keep))
+    kept = tf.cast(keep, tf.int32)
+    lengths = tf.reduce_sum(kept, axis=1)
+    places = tf.cumsum(kept, axis=1, exclusive=True) + steps * tf.range(rows)[:, None]
+    packed = tf.math.unsorted_segment_sum(x, tf.where(keep, places, -1), rows * steps)
+    real = (tf.range(steps) < lengths[:, None])[(..., *[None] * (x.shape.rank - 2))]
+    packed = tf.where(real, tf.reshape(packed, tf.shape(x)), tf.cast(fill, x.dtype))
+    return tf.ensure_shape(packed, x.shape), lengths
+
+
 def as_mask(mask: Any, sequences: tf.Tensor) -> tf.Tensor:
     """The boolean [B, T] mask of `sequences`, all true where none is given."""
     if mask is None:

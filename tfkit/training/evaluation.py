@@ -32,6 +32,7 @@ class SafeEvaluation(keras.callbacks.Callback):
             evaluation saves the weights to a temporary file, which its error names.
         score: `score(model, data)` returns the metrics, in place of `model.evaluate`.
         batch_size: For arrays.
+        every: Evaluate only after the first epoch, each that is a multiple of this, and the last.
     """
 
     def __init__(
@@ -41,14 +42,18 @@ class SafeEvaluation(keras.callbacks.Callback):
         checkpoint: str | os.PathLike[str] | None = None,
         score: Score | None = None,
         batch_size: int = 32,
+        every: int = 1,
     ) -> None:
         super().__init__()
+        if every < 1:
+            raise ValueError(f"Expected every to be at least 1, got {every}.")
         if checkpoint is not None and not os.fspath(checkpoint).endswith(SUFFIX):
             raise ValueError(f"Expected checkpoint to end in {SUFFIX}, got {checkpoint}.")
         if not isinstance(data, tf.data.Dataset | tuple | list):
             raise TypeError(f"Expected a tf.data.Dataset or (x, y), got {type(data).__name__}.")
         self._data = data
         self._batch_size = batch_size
+        self._every = every
         self._checkpoint = None if checkpoint is None else Path(checkpoint)
         self._score = score or _evaluate
 
@@ -68,6 +73,9 @@ class SafeEvaluation(keras.callbacks.Callback):
         self._names = set(self._checked_metrics("before the first step"))
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        is_last = self.model.stop_training or epoch + 1 == self.params["epochs"]
+        if epoch and (epoch + 1) % self._every and not is_last:
+            return
         if self._checkpoint:
             save_weights(self.model, self._checkpoint)
         try:

@@ -36,6 +36,13 @@ class WholeBatchModel(keras.Model):
     not see the batches that one device does.
     """
 
+    _counters: tuple[str, ...] = ()
+
+    def _flatten_metrics_in_order(self, logs: dict[str, Any]) -> Any:
+        """Counters are in the logs but not in lists of results, so a lone loss stays a number."""
+        results = {name: value for name, value in logs.items() if name not in self._counters}
+        return super()._flatten_metrics_in_order(results)
+
     @property
     def _strategy(self) -> tf.distribute.Strategy:
         return super().distribute_strategy

@@ -8,11 +8,12 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfkit.errors import DataWarning
 from tfkit.ops import faults
 from tfkit.pipelines.lineage import require_examples
 from tfkit.training import guard, keras_internals
 from tfkit.training.keras_internals import Functional, are_functional_arguments
-from tfkit.training.objective import Objective, Term, total_share
+from tfkit.training.objective import LEFT_OUT, Objective, Term, total_share
 from tfkit.training.replicas import count_rows, join_rows, sum_over_replicas
 from tfkit.training.steps import ReplicatedStep
 
@@ -31,6 +32,8 @@ class Model(keras_internals.WholeBatchModel):
     """
 
     skipped_steps = 0
+    _counters = (_SKIPPED, LEFT_OUT)
+    _warned_of_left_out = False
     train_function: Any
     test_function: Any
     predict_function: Any
@@ -90,21 +93,6 @@ class Model(keras_internals.WholeBatchModel):
         require_examples(kwargs.get("validation_data"), "The validation data")
         return super().fit(x, *args, **kwargs)
 
-    def train_on_batch(
-        self,
-        x: Any,
-        y: Any = None,
-        sample_weight: Any = None,
-        class_weight: Any = None,
-        return_dict: bool = False,
-    ) -> Any:
-        """As in Keras. Only the dict has `skipped_steps`, so that a lone loss stays a number."""
-        logs = super().train_on_batch(x, y, sample_weight, class_weight, return_dict=True)
-        if return_dict:
-            return logs
-        values = [value for name, value in logs.items() if name != _SKIPPED]
-        return values[0] if len(values) == 1 else values
-
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
         return [*super().metrics, *self._objective.trackers.values()]
@@ -141,7 +129,7 @@ class Model(keras_internals.WholeBatchModel):
         _, skipped = guard.apply_if_finite(
             self.optimizer, gradients, weights, loss_ok, statistics, old_statistics
         )
-        with guard.undone_unless(~skipped, self._metric_variables(terms)):
+        with guard.undone_unless(~skipped, [v for m in self.metrics for v in m.variables]):
             self._track_losses(loss, terms, x)
             logs = self.compute_metrics(x, y, y_pred, sample_weight)
         return {**logs, _SKIPPED: tf.cast(skipped, tf.float32)}
@@ -156,11 +144,11 @@ class Model(keras_internals.WholeBatchModel):
     def make_train_function(self, force: bool = False) -> None:
         if force or self.train_function is None:
             self._check_replicas()
-            self.train_function = self._loop(self.train_step, self._count_skipped)
+            self.train_function = self._loop(self.train_step)
 
     def make_test_function(self, force: bool = False) -> None:
         if force or self.test_function is None:
-            self.test_function = self._loop(self.test_step, lambda logs: logs)
+            self.test_function = self._loop(self.test_step)
 
     def make_predict_function(self, force: bool = False) -> None:
         if force or self.predict_function is None:
@@ -182,21 +170,14 @@ class Model(keras_internals.WholeBatchModel):
                 [],
             )
         terms = self._terms(y, y_pred, sample_weight)
+        self._objective.add_trackers(terms)
         return y_pred, total_share(terms, self.losses, x), terms
-
-    def _term_trackers(self, terms: list[Term]) -> list[keras.metrics.Mean]:
-        return [self._objective.tracker(term) for term in terms] if len(terms) > 1 else []
-
-    def _metric_variables(self, terms: list[Term]) -> list[keras.Variable]:
-        self._term_trackers(terms)
-        return [variable for metric in self.metrics for variable in metric.variables]
 
     def _track_losses(self, loss: tf.Tensor, terms: list[Term], x: Any) -> None:
         """Weigh by what the loss averages over, so that an epoch's mean ignores the batching."""
         count = terms[0].count if terms else count_rows(x)
         keras_internals.loss_tracker(self).update_state(loss, sample_weight=count)
-        for tracker, term in zip(self._term_trackers(terms), terms, strict=False):
-            tracker.update_state(sum_over_replicas(term.share), sample_weight=term.count)
+        self._objective.track(terms)
 
     def _replicated(self, step: Callable[..., Any], combine: Callable[..., Any]) -> ReplicatedStep:
         with faults.collect():
@@ -205,9 +186,7 @@ class Model(keras_internals.WholeBatchModel):
             step, combine, self._strategy, eager=self.run_eagerly, jit_compile=jit_compile
         )
 
-    def _loop(
-        self, step: Callable[[Any], Logs], after_step: Callable[[Logs], Logs]
-    ) -> Callable[[Iterator[Any]], Logs]:
+    def _loop(self, step: Callable[[Any], Logs]) -> Callable[[Iterator[Any]], Logs]:
         """The function that Keras' loop calls: up to `steps_per_execution` steps of an iterator."""
         replicated = self._replicated(step, self._combine_logs)
 
@@ -215,7 +194,7 @@ class Model(keras_internals.WholeBatchModel):
             replicated.expect(getattr(batches, "element_spec", None))
             logs = None
             for batch in itertools.islice(batches, self.steps_per_execution):
-                logs = after_step(replicated(batch))
+                logs = self._count(replicated(batch))
             if logs is None:
                 raise StopIteration
             return logs
@@ -234,10 +213,18 @@ class Model(keras_internals.WholeBatchModel):
             logs["loss"] = tf.where(counted | (logs[_SKIPPED] == 0), logs["loss"], float("nan"))
         return logs
 
-    def _count_skipped(self, logs: Logs) -> Logs:
+    def _count(self, logs: Logs) -> Logs:
         if _SKIPPED in logs:
             self.skipped_steps += int(logs[_SKIPPED])
             logs[_SKIPPED] = self.skipped_steps
+        if not self._warned_of_left_out and float(logs.get(LEFT_OUT, 0)):
+            self._warned_of_left_out = True
+            warnings.warn(
+                "Some labels are too long for their frames, so they are left out of the loss. The "
+                f"logs count them as '{LEFT_OUT}'. Check those labels, or use a smaller stride.",
+                DataWarning,
+                stacklevel=2,
+            )
         return logs
 
     def _check_replicas(self) -> None:

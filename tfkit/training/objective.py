@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from tfkit.layers.head import HeadLoss, loss_of
+from tfkit.layers.head import RowLosses, loss_of
 from tfkit.training import keras_internals
 from tfkit.training.replicas import count_rows, sum_over_replicas
+
+LEFT_OUT = "left_out"
 
 
 class Term(NamedTuple):
@@ -18,6 +20,7 @@ class Term(NamedTuple):
     weight: float
     share: tf.Tensor  # Summed over replicas, it is the whole batch's loss.
     count: tf.Tensor  # How many values it averages here.
+    left_out: tf.Tensor | None  # How many rows a head could not train on here, if it may do that.
 
 
 class Objective:
@@ -26,7 +29,7 @@ class Objective:
     def __init__(self, losses: Any, weights: Any) -> None:
         self._losses = losses
         self._weights = weights
-        self.trackers: dict[str, keras.metrics.Mean] = {}
+        self.trackers: dict[str, keras.metrics.Metric] = {}
 
     def terms(
         self, y: Any, outputs: Any, sample_weight: Any, names: list[str] | None
@@ -57,18 +60,33 @@ class Objective:
                 continue
             if target is None:
                 raise ValueError(f"The output '{name}' has no targets. Give batches of (x, y).")
+            left_out = None
             if head_loss:
-                share, count = _head_term(head_loss, target, scale)
+                rows = head_loss(target)
+                share, count = _head_term(rows, scale)
+                left_out = None if rows.left_out is None else tf.reduce_sum(_float(rows.left_out))
             else:
                 share, count = _keras_term(loss, target, output, scale)
-            terms.append(Term(name, 1.0 if weight is None else weight, share, count))
+            terms.append(Term(name, 1.0 if weight is None else weight, share, count, left_out))
         return terms
 
-    def tracker(self, term: Term) -> keras.metrics.Mean:
-        if term.name not in self.trackers:
-            with tf.init_scope():
-                self.trackers[term.name] = keras.metrics.Mean(name=f"{term.name}_loss")
-        return self.trackers[term.name]
+    def add_trackers(self, terms: list[Term]) -> None:
+        """One for each of several losses, and one for the rows left out."""
+        wanted = {f"{term.name}_loss": keras.metrics.Mean for term in terms if len(terms) > 1}
+        if any(term.left_out is not None for term in terms):
+            wanted[LEFT_OUT] = keras.metrics.Sum
+        with tf.init_scope():
+            for name, kind in wanted.items():
+                if name not in self.trackers:
+                    self.trackers[name] = kind(name=name)
+
+    def track(self, terms: list[Term]) -> None:
+        for term in terms:
+            if len(terms) > 1:
+                loss = sum_over_replicas(term.share)
+                self.trackers[f"{term.name}_loss"].update_state(loss, sample_weight=term.count)
+            if term.left_out is not None:
+                self.trackers[LEFT_OUT].update_state(term.left_out)
 
 
 def total_share(terms: list[Term], added_losses: list[Any], x: Any) -> tf.Tensor:
@@ -99,8 +117,8 @@ def _for_each_output(value: Any, names: list[str], what: str) -> list[Any]:
     return flat
 
 
-def _head_term(loss: HeadLoss, target: Any, scale: Any) -> tuple[tf.Tensor, tf.Tensor]:
-    values, counted = loss(target)
+def _head_term(rows: RowLosses, scale: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    values, counted, _ = rows
     if scale is not None:
         if scale.shape.rank != 1:
             raise ValueError(

@@ -5,6 +5,9 @@ from typing import Any
 
 import keras
 
+# What the process needs to write its last files and leave.
+_EXIT_SECONDS = 3
+
 
 class Schedule(keras.callbacks.Callback):
     """Warms up, holds `peak`, then falls linearly to zero over the last `decay_fraction`.
@@ -28,7 +31,7 @@ class Schedule(keras.callbacks.Callback):
         self._warmup_steps = min(warmup_steps, total_steps // 10) if total_steps else warmup_steps
         self._decay_fraction = decay_fraction
         self._total_steps = total_steps
-        self._deadline = deadline
+        self._deadline = deadline and deadline - _EXIT_SECONDS
         self.steps = 0
 
     def on_train_begin(self, logs: Any = None) -> None:
@@ -36,7 +39,9 @@ class Schedule(keras.callbacks.Callback):
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         now = time.monotonic()
-        self._reserve = now - self._paused_at
+        pause = now - self._paused_at
+        # The pause before the first epoch includes tracing, so the next one replaces it.
+        self._reserve: float = pause if epoch <= 1 else max(pause, self._reserve)
         if epoch == 0:
             self._started_at = now
 

@@ -1,0 +1,65 @@
+"""The CTC head."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfkit.layers.head import Head, RowLosses, with_loss
+from tfkit.ops.ctc import ctc_loss, frames_needed
+from tfkit.ops.ctc_decoding import ctc_decode
+from tfkit.ops.kernels import pack
+
+
+@keras.saving.register_keras_serializable("tfkit")
+class CTC(Head):
+    """Projects features [B, T, D] to class scores and outputs the greedy labels [B, T], as int32.
+
+    Outputs and targets are both padded with the blank. As an output of a `tfkit.Model` it needs no
+    loss argument: it trains on the mean negative log-likelihood of a sequence. A row whose labels
+    are too long for its frames is left out of that mean, and counted in the logs as `left_out`.
+
+    Args:
+        num_classes: The number of classes, the blank among them.
+        blank: The blank's class.
+    """
+
+    def __init__(self, num_classes: int, *, blank: int = 0, **kwargs: Any) -> None:
+        if num_classes < 2 or not 0 <= blank < num_classes:
+            raise ValueError(
+                "Expected at least 2 classes with the blank among them, got "
+                f"num_classes={num_classes} and blank={blank}."
+            )
+        super().__init__(num_classes, **kwargs)
+        self.num_classes = num_classes
+        self.blank = blank
+
+    def call(self, features: tf.Tensor, mask: Any = None) -> tf.Tensor:
+        logits, frames = self.logits(features, mask=mask)
+        best, _ = ctc_decode(logits, frames, blank=self.blank)
+
+        def loss(labels: tf.Tensor) -> RowLosses:
+            labels = tf.cast(labels, tf.int64)
+            if labels.shape.rank != 2:
+                raise ValueError(
+                    f"Expected labels of shape [batch, labels], padded with the blank "
+                    f"({self.blank}); got {labels.shape}."
+                )
+            labels, lengths = pack(labels, labels != self.blank, self.blank)
+            impossible = frames < frames_needed(labels, labels != self.blank)
+            values = ctc_loss(logits, labels, frames, lengths, blank=self.blank)
+            return RowLosses(values, ~impossible & (frames > 0), impossible)
+
+        return with_loss(best, loss)
+
+    def logits(self, features: Any, *, mask: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
+        """Scores [B, T, C] with each row's real frames first, and their number [B], for the ops."""
+        features, mask = self._prepared(features, mask)
+        features, frames = pack(features, mask, 0)
+        return self._project(features), frames
+
+    def compute_mask(self, inputs: Any, mask: Any) -> None:
+        """Labels do not line up with frames, so the frames' mask ends here."""
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "num_classes": self.num_classes, "blank": self.blank}

@@ -1,0 +1,68 @@
+"""From CTC scores to labels, and from labels back to the frames that spell them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tfkit.ops.ctc import checked_logits, length_mask
+from tfkit.ops.kernels import pack
+
+
+def ctc_decode(
+    logits: Any, logit_lengths: Any, *, blank: int = 0, beam_width: int = 1
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return labels [B, T], padded with the blank, and their lengths [B], both int32.
+
+    A `beam_width` of 1 reads off the best class of each frame. A wider one searches for the labels
+    whose paths have the highest total probability (prefix beam search), and cannot run under XLA.
+    The other arguments are those of `ctc_loss`.
+    """
+    if beam_width < 1:
+        raise ValueError(f"Expected beam_width of at least 1, got {beam_width}.")
+    logits, blank_id = checked_logits(logits, blank)
+    real, _ = length_mask(logit_lengths, logits, "logit_lengths")
+    logits = tf.where(real[..., None], logits, 0)
+    if beam_width == 1:
+        path = tf.where(real, tf.argmax(logits, axis=2, output_type=tf.int32), blank_id)
+        before = tf.pad(path, [[0, 0], [1, 0]], constant_values=blank_id)[:, :-1]
+        labels, _ = pack(path, (path != blank_id) & (path != before), blank_id)
+    else:
+        labels = _beam_search(logits, real, blank_id, beam_width)
+    labels = tf.ensure_shape(labels, logits.shape[:2])
+    return labels, tf.math.count_nonzero(labels != blank_id, axis=1, dtype=tf.int32)
+
+
+def _beam_search(logits: tf.Tensor, real: tf.Tensor, blank: tf.Tensor, width: int) -> tf.Tensor:
+    """TensorFlow's decoder wants the blank last, time first, and at least one row and frame."""
+    rows, frames, classes = tf.unstack(tf.shape(logits))
+    scores = tf.pad(tf.roll(logits, -1 - blank, axis=2), [[0, 1], [0, 1], [0, 0]])
+    lengths = tf.pad(tf.math.count_nonzero(real, axis=1, dtype=tf.int32), [[0, 1]])
+    (best,), _ = tf.nn.ctc_beam_search_decoder(tf.transpose(scores, [1, 0, 2]), lengths, width)
+    labels = (tf.cast(best.values, tf.int32) + 1 + blank) % classes
+    blanks = tf.fill([rows + 1, frames + 1], blank)
+    return tf.tensor_scatter_nd_update(blanks, best.indices, labels)[:-1, :-1]
+
+
+def align(log_probs: np.ndarray, labels: Sequence[int], blank: int = 0) -> list[range]:
+    """The frames of each label on the likeliest path that spells them, for one row [T, C]."""
+    states = np.full(2 * len(labels) + 1, blank)
+    states[1::2] = labels
+    may_skip = states != np.concatenate([[blank, blank], states])[:-2]
+    best = np.where(np.arange(len(states)) == 0, 0, -np.inf)
+    advances = np.empty((len(log_probs), len(states)), np.int8)
+    for t, frame in enumerate(log_probs):
+        padded = np.concatenate([[-np.inf, -np.inf], best])
+        options = np.stack([best, padded[1:-1], np.where(may_skip, padded[:-2], -np.inf)])
+        advances[t], best = options.argmax(axis=0), options.max(axis=0) + frame[states]
+    if best[-2:].max() == -np.inf:
+        raise ValueError(f"No path of {len(log_probs)} frames spells these {len(labels)} labels.")
+
+    state = len(states) - 1 - int(best[-2:][::-1].argmax())
+    path = np.empty(len(log_probs), int)
+    for t in reversed(range(len(path))):
+        path[t] = state
+        state -= int(advances[t, state])
+    edges = np.searchsorted(path, np.arange(1, len(states))).tolist()
+    return list(map(range, edges[::2], edges[1::2]))
