@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: install quickstart test test-all test-slow test-keras-3.15 test-install lint bench
+.PHONY: install quickstart test test-all test-slow test-keras-3.15 test-kenlm test-install lint bench
 
 install: $(READY)
 
@@ -21,9 +21,9 @@ quickstart: $(READY)
 	$(BIN)/tfkit predict $(OUT) "The girl [sent] a photo to her uncle on Monday."
 
 test: $(READY)
-	$(PYTEST) -m 'not slow'
+	$(PYTEST) -m 'not slow and not kenlm'
 
-test-all: test test-slow test-keras-3.15 test-install
+test-all: test test-slow test-keras-3.15 test-kenlm test-install
 
 test-slow: $(READY)
 	$(PYTEST) -m slow
@@ -33,6 +33,11 @@ test-keras-3.15: $(READY)
 	$(BIN)/pip install --quiet --upgrade --no-deps --target build/keras-3.15 'keras==3.15.1'
 	PYTHONPATH=build/keras-3.15 $(BIN)/python -c 'import keras; assert keras.__version__ == "3.15.1"'
 	PYTHONPATH=build/keras-3.15 $(PYTEST) -m masks
+
+# kenlm has no wheel, so this needs a C++ compiler.
+test-kenlm: $(READY)
+	$(BIN)/pip install --quiet 'kenlm==0.3.0'
+	$(BIN)/pytest -m kenlm tests/ngram
 
 test-install: $(READY)
 	PYTHON=$(PYTHON) bash .ci/install-check

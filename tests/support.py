@@ -1,5 +1,6 @@
 """Helpers for tests: other processes, random weights and the bundled sample."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,14 @@ def succeeds(done):
 
 def tfkit_command(*arguments, **options):
     return python("-m", "tfkit", *arguments, **options)
+
+
+def read_json(path):
+    return json.loads(path.read_text())
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
 
 
 def normal(*shape, seed=0, scale=1.0):

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
-from tests.support import ROOT, SAMPLE, succeeds, tfkit_command
+from tests.support import ROOT, SAMPLE, json_lines, read_json, succeeds, tfkit_command
 from tfkit.export.saved_model import answers_in_new_process
 
 QUICKSTART = ROOT / "recipes/srl/quickstart.yaml"
@@ -20,14 +20,6 @@ ROLES = {
     "ARGM-TMP": "on Monday",
 }
 TINY = ["--set", "model.layers=1", "--set", "model.units=8", "--set", "model.embedding_size=4"]
-
-
-def read_json(path):
-    return json.loads(path.read_text())
-
-
-def json_lines(text):
-    return [json.loads(line) for line in text.splitlines()]
 
 
 @pytest.fixture(scope="module")

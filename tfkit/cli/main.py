@@ -1,5 +1,6 @@
 """The commands. Each checks what it can before it imports TensorFlow, which takes seconds."""
 
+import re
 import sys
 import time
 from pathlib import Path
@@ -21,6 +22,10 @@ _EXIT_CODES = {DataError: 1, CheckError: 1, OSError: 1, UsageError: 2, Divergenc
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, as written by train.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Decoding = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A decoding setting: decoding.lm=train."),
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -41,7 +46,8 @@ def _options(
 @app.command()
 def train(
     source: Annotated[
-        str, typer.Argument(metavar="RECIPE|FILE.yaml", help="A recipe (srl), or a config file.")
+        str,
+        typer.Argument(metavar="RECIPE|FILE.yaml", help="A recipe (srl, asr), or a config file."),
     ],
     out: Annotated[Path, typer.Option(help="The run folder to create.")],
     data: Annotated[Path | None, typer.Option(help="A folder with the splits in it.")] = None,
@@ -77,6 +83,8 @@ def train(
     run = RunFolder(out)
     run.require_unused()
     splits = corpus.load_splits(recipe, config)
+    for name, split in splits.items():
+        corpus.report(name, split)
 
     terminal.import_tensorflow_quietly()
     from tfkit.runs import runner
@@ -90,11 +98,15 @@ def train(
 def evaluate(
     run: Run,
     data: Annotated[Path | None, typer.Option(help="Score this, not the test split.")] = None,
+    assignments: Decoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a run's best checkpoint."""
-    trained = _open(run)
+    overrides = settings.parse_assignments(assignments or [])
+    trained = _open(run, overrides)
     name, split = trained.evaluation_split(data)
+    for key, value in overrides.items():  # Each decoder's results are kept apart.
+        name += re.sub(r"[^\w.,=-]", "_", f",{key.partition('.')[2]}={Path(str(value)).name}")[:60]
     terminal.import_tensorflow_quietly()
     evaluation = trained.evaluate(name, split)
     if as_json:
@@ -111,13 +123,16 @@ def predict(
         typer.Argument(
             metavar="INPUT...",
             help='For srl: a sentence such as "She [left] early.", a file of them, a corpus file, '
-            "or - for standard input.",
+            "or - for standard input. For asr: an audio file, a folder of them, or a manifest.",
         ),
     ],
+    assignments: Decoding = None,
+    times: Annotated[bool, typer.Option("--times", help="For asr: show word times.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what a run's model makes of new input."""
-    trained = _open(run)
+    overrides = settings.parse_assignments(assignments or [])
+    trained = _open(run, overrides | ({"decoding.word_times": True} if times else {}))
     records = []
     for position, argument in enumerate(inputs, start=1):
         found = list(trained.recipe.read_input(argument, position))
@@ -125,7 +140,7 @@ def predict(
             raise DataError(f"{argument} holds nothing to predict on. Check the file.")
         records += found
     terminal.import_tensorflow_quietly()
-    for prediction in trained.load_task().predict(records):
+    for prediction in trained.load_decoder().predict(records):
         if as_json:
             terminal.print_json(prediction.data)
         else:
@@ -135,19 +150,27 @@ def predict(
 @app.command()
 def export(run: Run, out: Annotated[Path, typer.Option(help="The folder to create.")]) -> None:
     """Write a SavedModel that takes raw input, and check it in a new process."""
-    trained = _open(run)
+    trained = _open(run, {})
     terminal.import_tensorflow_quietly()
     from tfkit.export import saved_model
 
     task = trained.load_task()
-    saved_model.export(task.serving(), task.probes(), out)
-    print(terminal.printable(f"{out}: a SavedModel, checked in a process without tfkit"))
+    serving = task.serving()
+    saved_model.export(serving, task.probes(), out)
+    done = f"{out}: a SavedModel, checked in a process without tfkit. {serving.remark}"
+    print(terminal.printable(done.rstrip()))
 
 
-def _open(path: Path) -> TrainedRun:
+def _open(path: Path, overrides: settings.Settings) -> TrainedRun:
     folder = RunFolder(path)
     recipe = get_recipe(folder.facts().get("recipe"))
     stored = settings.read_settings(folder.config_file)
+    for key in overrides:
+        if "decoding" not in recipe.config_type.model_fields:
+            raise UsageError(f"Cannot set {key}: this recipe has no decoding settings.")
+        if not key.startswith("decoding."):
+            raise UsageError(f"Cannot set {key} after training. Only decoding.* keys can change.")
+    settings.override(stored, overrides)
     return TrainedRun(folder, recipe, settings.typed(stored, recipe.config_type, str(path)))
 
 

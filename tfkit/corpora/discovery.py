@@ -32,7 +32,10 @@ def files_under(path: Path, is_corpus_file: IsCorpusFile) -> list[Path]:
         and is_corpus_file(file)
     )
     if not files:
-        raise DataError(f"{path} holds no corpus file with a usual ending. Name the file itself.")
+        raise DataError(
+            f"{path} holds no corpus file with a usual name. Name the file itself, or see the "
+            "recipe's README for the layouts that it reads."
+        )
     for file in set(files) & {f.with_suffix("") for f in files if f.suffix.lower() == ".gz"}:
         raise DataError(f"{file} is there both plain and gzipped. Keep one, or name the file.")
     return files
@@ -46,7 +49,7 @@ def find_splits(folder: Path, is_corpus_file: IsCorpusFile) -> dict[str, list[Pa
     splits: dict[str, list[Path]] = {}
     unnamed = []
     for file in files:
-        if name := _split_of(file, folder):
+        if name := split_of(file, folder):
             splits.setdefault(name, []).append(file)
         else:
             unnamed.append(file)
@@ -58,7 +61,7 @@ def find_splits(folder: Path, is_corpus_file: IsCorpusFile) -> dict[str, list[Pa
     return splits or {"train": unnamed}
 
 
-def _split_of(file: Path, folder: Path) -> str | None:
+def split_of(file: Path, folder: Path = Path()) -> str | None:
     """The split that the outermost telling part of the path names."""
     for part in file.relative_to(folder).parts:
         words = re.findall("[a-z]+", part.lower())

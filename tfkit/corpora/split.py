@@ -3,22 +3,18 @@
 import collections
 import dataclasses
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from tfkit.corpora.text import Place
 
-_LEAST_GROUPS = 10
+_LEAST_GROUPS = 5
 
 
 class Record(Protocol):
     @property
     def place(self) -> Place: ...
-
-    @property
-    def length(self) -> float:
-        """What `max_length` limits."""
 
     @property
     def content(self) -> Hashable:
@@ -36,16 +32,18 @@ R = TypeVar("R", bound=Record)
 class Split(Generic[R]):
     files: list[Path]
     records: list[R]
-    # Counts of examples by the setting that removed them, and of other things by what they are.
-    removed: dict[str, int] = dataclasses.field(default_factory=dict)
+    # For each reason, such as "by max_seconds=2", the examples that it removed.
+    removed: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    # Counts of what the files hold that is not an example.
     notes: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
 
-    def limited(self, max_length: float | None) -> "Split[R]":
-        kept = [r for r in self.records if max_length is None or r.length <= max_length]
-        if len(kept) == len(self.records):
-            return self
-        removed = {f"max_length={max_length:g}": len(self.records) - len(kept)}
-        return dataclasses.replace(self, records=kept, removed={**self.removed, **removed})
+    def without(self, reason: str, unwanted: Callable[[R], bool]) -> "Split[R]":
+        kept = [record for record in self.records if not unwanted(record)]
+        return self.keeping(kept, reason, [str(r) for r in self.records if unwanted(r)])
+
+    def keeping(self, records: list[R], reason: str, others: list[str]) -> "Split[R]":
+        removed = {**self.removed, reason: others} if others else self.removed
+        return dataclasses.replace(self, records=records, removed=removed)
 
     def carve(self, fraction: float) -> tuple["Split[R]", "Split[R]"]:
         """The rest, and about `fraction` of the records in whole groups. No seed affects it."""
@@ -65,12 +63,13 @@ class Split(Generic[R]):
         return dataclasses.replace(self, records=parts[0]), Split([], parts[1])
 
     def account(self) -> list[str]:
-        removed = [f"{count:,} removed by {reason}" for reason, count in self.removed.items()]
+        removed = [f"{len(names):,} removed {reason}" for reason, names in self.removed.items()]
         return removed + [f"{count:,} {what}" for what, count in self.notes.items()]
 
     def why_empty(self) -> str:
         if self.removed:
-            return f"all {sum(self.removed.values()):,} removed by {' and '.join(self.removed)}"
+            count = sum(map(len, self.removed.values()))
+            return f"all {count:,} removed {' and '.join(self.removed)}"
         if not self.files:
             return "train has too few different examples to carve it from"
         found = f"only {', '.join(self.account())}" if self.notes else "no examples"

@@ -37,8 +37,8 @@ class Line(NamedTuple):
         return DataError(f"{self.place}: {message}")
 
 
-def read_lines(path: str | os.PathLike[str]) -> Iterator[Line]:
-    """The lines of a UTF-8 file, without the spaces and tabs at their ends."""
+def read_lines(path: str | os.PathLike[str], *, strip: bool = True) -> Iterator[Line]:
+    """The lines of a UTF-8 file, by default without the spaces and tabs at their ends."""
     name = os.fspath(path)
     opener = gzip.open if Path(name).suffix.lower() == ".gz" else open
     try:
@@ -46,7 +46,7 @@ def read_lines(path: str | os.PathLike[str]) -> Iterator[Line]:
         with opener(name, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
             texts = iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), "")
             for number, text in enumerate(texts, start=1):
-                line = Line(Place(name, number), text.strip(" \t\n"))
+                line = Line(Place(name, number), text.strip(" \t\n" if strip else "\n"))
                 if _UNDECODABLE.search(text):
                     raise line.error(
                         "this is not UTF-8 text. Save the file as UTF-8, or end its name in .gz "

@@ -23,6 +23,7 @@ class Serving:
     function: Callable[..., dict[str, tf.Tensor]]
     inputs: list[tf.TensorSpec]
     resources: list[Any]
+    remark: str = ""  # What a user of the export must know.
 
     def trace(self) -> Any:
         """A graph of core ops, which takes any shape without compiling."""

@@ -15,6 +15,7 @@ from tfkit.pipelines import lineage
 from tfkit.pipelines.boundaries import fit_boundaries
 
 Length = Callable[..., Any]
+Batcher = Callable[[tf.Tensor, tf.data.Dataset], tf.data.Dataset]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,12 +101,39 @@ def batch_by_plan(
 ) -> tf.data.Dataset:
     sizes = tf.constant([b.batch_size for b in buckets], tf.int64)
     limits = tf.constant([b.longest for b in buckets[:-1]], tf.int64)
-    specs = tf.nest.flatten(dataset.element_spec)
-    dense = [isinstance(spec, tf.TensorSpec) for spec in specs]
     length = tf.function(length)  # Unlike map, group_by_window does not apply AutoGraph.
 
     def key(*example: Any) -> tf.Tensor:
         return tf.reduce_sum(tf.cast(tf.cast(length(*example), tf.int64) > limits, tf.int64))
+
+    def group(batch: Batcher) -> tf.data.Dataset:
+        return dataset.group_by_window(key, batch, window_size_func=lambda index: sizes[index])
+
+    return _batched(dataset, buckets, group)
+
+
+def batch_ascending(
+    rows: tf.data.Dataset, load: Callable[..., Any], buckets: list[Bucket]
+) -> tf.data.Dataset:
+    """The batches of `rows.map(load)` from short to long, for rows that are in that order."""
+    counts = tf.constant([b.examples for b in buckets], tf.int64)
+    starts = tf.cumsum(counts, exclusive=True)
+
+    def group(batch: Batcher) -> tf.data.Dataset:
+        return tf.data.Dataset.range(len(buckets)).flat_map(
+            lambda index: batch(index, rows.skip(starts[index]).take(counts[index]).map(load))
+        )
+
+    return _batched(rows.map(load), buckets, group)
+
+
+def _batched(
+    dataset: tf.data.Dataset, buckets: list[Bucket], group: Callable[[Batcher], tf.data.Dataset]
+) -> tf.data.Dataset:
+    """`group` hands each bucket's examples to the function that pads and batches them."""
+    sizes = tf.constant([b.batch_size for b in buckets], tf.int64)
+    specs = tf.nest.flatten(dataset.element_spec)
+    dense = [isinstance(spec, tf.TensorSpec) for spec in specs]
 
     def batch(index: tf.Tensor, window: tf.data.Dataset) -> tf.data.Dataset:
         shapes = [
@@ -133,9 +161,9 @@ def batch_by_plan(
         ]
         return tf.nest.pack_sequence_as(dataset.element_spec, fields)
 
-    batches = dataset.group_by_window(key, batch, window_size_func=lambda index: sizes[index])
     total = sum(math.ceil(b.examples / b.batch_size) for b in buckets)
-    return batches.map(restore_static_shapes).apply(tf.data.experimental.assert_cardinality(total))
+    batches = group(batch).map(restore_static_shapes)
+    return batches.apply(tf.data.experimental.assert_cardinality(total))
 
 
 def fill_batches(

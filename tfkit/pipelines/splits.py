@@ -69,10 +69,10 @@ def _why_empty(split: Any) -> str:
 
 
 def _remedy(split: Any) -> str:
-    limited = isinstance(split, Split) and split.removed
-    return (
-        "Relax that limit, or give it other data." if limited else "Give it at least one example."
-    )
+    if not isinstance(split, Split) or not split.removed:
+        return "Give it at least one example."
+    limited = any(reason.startswith("by ") for reason in split.removed)
+    return f"{'Relax that limit' if limited else 'Correct those'}, or give it other data."
 
 
 def _keys(split: Any) -> Iterable[Hashable]:

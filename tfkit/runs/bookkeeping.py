@@ -1,4 +1,4 @@
-"""What a run writes down after each epoch, and when it has stopped improving."""
+"""What a run writes down after each evaluation, and when it has stopped improving."""
 
 import logging
 import math
@@ -33,6 +33,8 @@ class Bookkeeping(keras.callbacks.Callback):
         self.best: dict[str, Any] = {}
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if self._metric not in logs:
+            return
         epoch += 1
         row = {
             "epoch": epoch,

@@ -8,6 +8,7 @@ import pydantic
 from pydantic import Field, PositiveFloat, PositiveInt
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
+Fraction = Annotated[float, Field(gt=0, le=1)]
 DEFAULT_EPOCHS = 20
 
 
@@ -32,7 +33,7 @@ class DataConfig(Section):
     dev: Path | None = None
     test: Path | None = None
     dev_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.1
-    max_length: PositiveFloat | None = None
+    max_overlap: Annotated[float, Field(ge=0, le=1)] = 0.5
     max_tokens: PositiveInt = 1200
     batch_size: PositiveInt | None = None
     boundaries: list[PositiveInt] | None = None
@@ -52,9 +53,10 @@ class TrainingConfig(Section):
     replicas: Annotated[int, Field(ge=1, le=64)] = 1
     learning_rate: PositiveFloat = 3e-3
     warmup_steps: Annotated[int, Field(ge=0)] = 100
-    decay_fraction: Annotated[float, Field(gt=0, le=1)] = 0.7
+    decay_fraction: Fraction = 0.7
     weight_decay: Annotated[float, Field(ge=0)] = 0.05
     clip_norm: PositiveFloat | None = 5.0
+    evaluation_steps: Annotated[int, Field(ge=0)] = 0
     patience: PositiveInt | None = 10
 
     @property

@@ -1,6 +1,5 @@
 """From a config's data section to splits of records."""
 
-import collections
 import hashlib
 import logging
 from pathlib import Path
@@ -14,6 +13,7 @@ from tfkit.runs.recipe import Recipe
 
 _log = logging.getLogger(__name__)
 SPLITS = ("train", "dev", "test")
+_NAMES_SHOWN = 3
 
 
 def load_splits(recipe: Recipe, config: Config) -> dict[str, Split[Any]]:
@@ -31,34 +31,58 @@ def load_splits(recipe: Recipe, config: Config) -> dict[str, Split[Any]]:
             "the files with --train, --dev and --test."
         )
 
-    splits = {name: read_split(recipe, config, files[name]) for name in SPLITS if name in files}
+    parts = _read_parts(recipe, config, files.pop("train"), "train")
+    splits = {name: recipe.usable(part) for name, part in parts.items() if name not in files}
+    splits |= {name: read_split(recipe, config, found, name) for name, found in files.items()}
     if "dev" not in splits:
         splits["train"], splits["dev"] = splits["train"].carve(data.dev_fraction)
     for name in ("train", "dev"):
-        splits[name] = splits[name].limited(data.max_length)
-    splits = {name: splits[name] for name in SPLITS if name in splits}
-    for name, split in splits.items():
-        _log.info("%s: %s", name, summarise(split))
-    return splits
+        splits[name] = recipe.within_limits(splits[name], name, config)
+    for name in parts.keys() & files.keys():
+        splits["train"].notes[f"marked {name}, which other files replace"] = len(
+            parts[name].records
+        )
+    return {name: splits[name] for name in SPLITS if name in splits}
 
 
-def summarise(split: Split[Any]) -> str:
+def read_split(recipe: Recipe, config: Config, files: list[Path], name: str) -> Split[Any]:
+    """The usable records of the files, or of their part that is marked `name` if there is one."""
+    parts = _read_parts(recipe, config, files, name)
+    split = parts.pop(name)
+    if split.records:
+        split.notes.update({f"marked {other}": len(part.records) for other, part in parts.items()})
+    else:
+        split.records.extend(record for part in parts.values() for record in part.records)
+    return recipe.usable(split)
+
+
+def _read_parts(
+    recipe: Recipe, config: Config, files: list[Path], name: str
+) -> dict[str, Split[Any]]:
+    parts: dict[str, Split[Any]] = {name: Split(files, [])}
+    for file in files:
+        for record in recipe.read(file, config, parts[name].notes):
+            parts.setdefault(recipe.split_of(record) or name, Split(files, [])).records.append(
+                record
+            )
+    return parts
+
+
+def report(name: str, split: Split[Any]) -> None:
     source = f"from {describe_files(split.files)}" if split.files else "carved from train"
-    return "; ".join([f"{len(split.records):,} examples {source}", *split.account()])
-
-
-def read_split(recipe: Recipe, config: Config, files: list[Path]) -> Split[Any]:
-    notes: collections.Counter[str] = collections.Counter()
-    return Split(
-        files, [r for file in files for r in recipe.read(file, config, notes)], notes=notes
-    )
+    account = [f"{len(split.records):,} examples {source}", *split.account()]
+    _log.info("%s: %s", name, "; ".join(account))
+    for reason, names in split.removed.items():
+        more = [f"and {len(names) - _NAMES_SHOWN:,} more"] * (len(names) > _NAMES_SHOWN)
+        lines = [f"{len(names):,} of {name} removed {reason}:", *names[:_NAMES_SHOWN], *more]
+        _log.warning("%s", "\n  ".join(lines))
 
 
 def describe(split: Split[Any]) -> dict[str, Any]:
     """What `run.json` keeps of a split."""
     return {
         "examples": len(split.records),
-        "removed": split.removed,
+        "removed": {reason: len(names) for reason, names in split.removed.items()},
         "notes": dict(split.notes),
         "files": {str(file): sha256(file) for file in split.files},
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from tfkit.corpora.split import Split
 from tfkit.errors import DataError, UsageError
 from tfkit.runs.config import Config
 from tfkit.runs.recipe import Evaluation, Vocabularies
@@ -36,13 +37,15 @@ class RunFolder:
             raise self._in_use() from None
         _write_json(self._record, {"format_version": FORMAT_VERSION, "status": "training", **facts})
         settings = config.model_dump(mode="json")
-        _write(self.config_file, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
+        write_text(
+            self.config_file, [yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)]
+        )
         _write_json(self.vocabulary_file, vocabularies)
 
     def facts(self) -> dict[str, Any]:
         if not self._record.is_file():
             raise UsageError(f"{self.path} is not a run: it has no run.json. Give train's --out.")
-        facts = _read_json(self._record)
+        facts = read_json(self._record)
         if facts.get("format_version") != FORMAT_VERSION:
             raise DataError(
                 f"{self._record} has format version {facts.get('format_version')}, and this tfkit "
@@ -54,20 +57,31 @@ class RunFolder:
         _write_json(self._record, self.facts() | facts)
 
     def vocabularies(self) -> Vocabularies:
-        return _read_json(self.vocabulary_file)
+        return read_json(self.vocabulary_file)
+
+    def write_removed(self, splits: Mapping[str, Split[Any]]) -> None:
+        rows = [
+            {"split": name, "reason": reason, "example": example}
+            for name, split in splits.items()
+            for reason, examples in split.removed.items()
+            for example in examples
+        ]
+        if rows:
+            write_text(self.path / "removed.jsonl", _json_lines(rows))
 
     def log_epoch(self, metrics: Mapping[str, Any]) -> None:
         with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
-            file.write(_json_lines([metrics]))
+            file.writelines(_json_lines([metrics]))
 
     def write_failure(self, failure: Mapping[str, Any]) -> None:
         _write_json(self.path / "failure.json", failure)
 
     def write_evaluation(self, name: str, evaluation: Evaluation) -> None:
         folder = self.path / "eval"
-        folder.mkdir(exist_ok=True)
         _write_json(folder / f"{name}.json", {**evaluation.metrics, "labels": evaluation.breakdown})
-        _write(folder / f"{name}.predictions.jsonl", _json_lines(evaluation.predictions))
+        reports = {"predictions.jsonl": _json_lines(evaluation.predictions), **evaluation.reports}
+        for ending, lines in reports.items():
+            write_text(folder / f"{name}.{ending}", lines)
 
     def _in_use(self) -> UsageError:
         return UsageError(
@@ -75,11 +89,11 @@ class RunFolder:
         )
 
 
-def _json_lines(objects: Iterable[Mapping[str, Any]]) -> str:
-    return "".join(json.dumps(x, ensure_ascii=False, allow_nan=False) + "\n" for x in objects)
+def _json_lines(objects: Iterable[Mapping[str, Any]]) -> Iterable[str]:
+    return (json.dumps(x, ensure_ascii=False, allow_nan=False) + "\n" for x in objects)
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, TypeError, ValueError) as error:
@@ -87,10 +101,13 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 
 def _write_json(path: Path, content: Mapping[str, Any]) -> None:
-    _write(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    write_text(path, [json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False), "\n"])
 
 
-def _write(path: Path, text: str) -> None:
+def write_text(path: Path, parts: Iterable[str]) -> None:
+    """The file is never seen half written."""
+    path.parent.mkdir(exist_ok=True)
     partial = path.with_name(f".partial-{path.name}")
-    partial.write_text(text, encoding="utf-8")
+    with partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(parts)
     partial.replace(path)

@@ -1,11 +1,13 @@
 """What a recipe gives the runner."""
 
+import abc
 import collections
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from tfkit.corpora.split import Split
 from tfkit.runs.config import Config
 
 if TYPE_CHECKING:
@@ -19,9 +21,11 @@ Vocabularies = dict[str, list[str]]
 
 @dataclasses.dataclass(frozen=True)
 class TrainingData:
-    examples: "tf.data.Dataset"  # Unbatched. The model must ignore one that is all zeros.
+    rows: "tf.data.Dataset"  # One an example, and small enough to shuffle them all in memory.
+    load: Callable[..., Any]  # A row's example. The model must ignore one that is all zeros.
     length: Callable[..., Any]  # Of an example, or of a padded batch.
     augment: Callable[..., Any]  # Applied afresh to each batch.
+    shortest_first: bool = False  # The rows ascend in length, and the first epoch keeps that order.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Evaluation:
     metrics: dict[str, float]
     breakdown: dict[str, dict[str, float]]  # Counts and metrics for each label.
     predictions: list[dict[str, Any]]
+    # More files for `eval/`, by the ends of their names.
+    reports: dict[str, Iterable[str]] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,45 +46,86 @@ class Prediction:
     rows: list[tuple[str, str]]
 
 
-class Task(Protocol):
-    """A recipe's model, built for one set of vocabularies, and what is done with it."""
+class StoredRun(Protocol):
+    """What a decoder may draw on."""
 
     @property
-    def model(self) -> "keras.Model": ...
+    def checkpoint(self) -> Path: ...
 
+    @property
+    def splits(self) -> dict[str, Split[Any]]:
+        """Train and dev as they were in training, read again on first use."""
+
+    def derived(self, name: str, make: Callable[[], Iterable[str]]) -> Path:
+        """A text file that is made once, and kept with the run."""
+
+    def remembered(self, name: str, key: Any, compute: Callable[[], Any]) -> Any:
+        """A JSON value that is computed once for each key, and kept with the run."""
+
+
+class Task(abc.ABC):
+    """A recipe's model, built for one set of vocabularies, and what is done with it."""
+
+    model: "keras.Model"
+
+    @abc.abstractmethod
     def compile(self, optimizer: "keras.optimizers.Optimizer") -> None: ...
 
+    @abc.abstractmethod
     def training_data(self, records: list[Any]) -> TrainingData: ...
 
+    @abc.abstractmethod
     def evaluation_batches(self, records: list[Any]) -> "tf.data.Dataset": ...
 
+    def prepare_decoding(self, run: StoredRun) -> None:  # noqa: B027
+        """Called before a trained run scores or predicts, for a decoder that needs data."""
+
+    @abc.abstractmethod
     def score(self, records: list[Any], batches: "tf.data.Dataset") -> Evaluation: ...
 
+    @abc.abstractmethod
     def predict(self, records: list[Any]) -> Iterator[Prediction]: ...
 
+    @abc.abstractmethod
     def serving(self) -> "Serving": ...
 
+    @abc.abstractmethod
     def probes(self) -> list[dict[str, Any]]:
         """Raw batches of several shapes, on which an export is checked."""
 
 
-class Recipe(Protocol):
+class Recipe(abc.ABC):
     """Importing one must not import TensorFlow, so that mistakes are reported at once."""
 
-    @property
-    def config_type(self) -> type[Config]: ...
-
+    config_type: type[Config]
     metric: str  # The dev metric that picks the best checkpoint.
     higher_is_better: bool
 
+    @abc.abstractmethod
     def is_corpus_file(self, path: Path) -> bool: ...
 
+    @abc.abstractmethod
     def read(self, path: Path, config: Any, notes: collections.Counter[str]) -> Iterable[Any]:
         """A corpus file's records. What it holds that gives none is counted in `notes`."""
 
+    def split_of(self, record: Any) -> str | None:
+        """The split that a record names for itself, where one file holds several."""
+        return None
+
+    def usable(self, split: Split[Any]) -> Split[Any]:
+        """Without the records that can be neither trained on nor scored."""
+        return split
+
+    @abc.abstractmethod
+    def within_limits(self, split: Split[Any], name: str, config: Any) -> Split[Any]:
+        """Train or dev without the records that the config rules out."""
+
+    @abc.abstractmethod
     def read_input(self, argument: str, position: int) -> Iterable[Any]:
         """The records for one argument of `tfkit predict`."""
 
+    @abc.abstractmethod
     def vocabularies(self, train: list[Any], config: Any) -> Vocabularies: ...
 
+    @abc.abstractmethod
     def task(self, config: Any, vocabularies: Vocabularies) -> Task: ...

@@ -2,9 +2,10 @@
 
 import contextlib
 import logging
+import math
 import platform
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -12,14 +13,14 @@ import tensorflow as tf
 import tfkit
 from tfkit.corpora.split import Split
 from tfkit.errors import DivergenceError
-from tfkit.pipelines.bucketing import batch_by_plan, fill_batches, plan_buckets
+from tfkit.pipelines.bucketing import batch_ascending, batch_by_plan, fill_batches, plan_buckets
 from tfkit.pipelines.splits import verify_splits
 from tfkit.runs import corpus
 from tfkit.runs.bookkeeping import Bookkeeping
 from tfkit.runs.config import Config, TrainingConfig
 from tfkit.runs.folder import RunFolder
 from tfkit.runs.progress import ProgressBars
-from tfkit.runs.recipe import Recipe, Task
+from tfkit.runs.recipe import Recipe, Task, TrainingData
 from tfkit.training.evaluation import SafeEvaluation
 from tfkit.training.nan import TerminateOnNaN
 from tfkit.training.replicas import make_strategy
@@ -28,11 +29,16 @@ from tfkit.training.schedule import Schedule
 _log = logging.getLogger(__name__)
 
 
+class Epochs(NamedTuple):
+    batches: tf.data.Dataset  # Endless: one epoch after another.
+    steps: int  # In each.
+
+
 def train(
     recipe: Recipe, config: Config, splits: dict[str, Split[Any]], run: RunFolder, began: float
 ) -> dict[str, Any]:
     """Train into `run`, and return the best epoch's metrics. `minutes` count from `began`."""
-    verify_splits(splits)
+    verify_splits(splits, max_overlap=config.data.max_overlap)
     strategy = make_strategy(config.training.replicas)
     keras.utils.set_random_seed(config.training.seed)
     vocabularies = recipe.vocabularies(splits["train"].records, config)
@@ -44,7 +50,7 @@ def train(
         f"{task.model.count_params():,}",
         strategy.num_replicas_in_sync,
     )
-    batches = _training_batches(task, splits["train"].records, config)
+    epochs = _epochs(task.training_data(splits["train"].records), config)
 
     facts = {
         "recipe": config.recipe,
@@ -53,9 +59,10 @@ def train(
         "data": {name: corpus.describe(split) for name, split in splits.items()},
     }
     run.create(config, vocabularies, facts)
+    run.write_removed(splits)
     status = "failed"
     try:
-        best = _fit(recipe, task, config.training, batches, splits["dev"].records, run, began)
+        best = _fit(recipe, task, config.training, epochs, splits["dev"].records, run, began)
         status = "finished"
     except DivergenceError:
         status = "diverged"
@@ -77,28 +84,31 @@ def _optimizer(training: TrainingConfig) -> keras.optimizers.Optimizer:
     )
 
 
-def _training_batches(task: Task, records: list[Any], config: Config) -> tf.data.Dataset:
-    data = task.training_data(records)
+def _epochs(data: TrainingData, config: Config) -> Epochs:
     buckets = plan_buckets(
-        data.examples,
+        data.rows.map(data.load),
         data.length,
         batch_size=config.data.batch_size,
         max_tokens=config.data.max_tokens,
         boundaries=config.data.boundaries,
         replicas=config.training.replicas,
     )
-    batches = batch_by_plan(data.examples.shuffle(len(records)), data.length, buckets)
-    batches = fill_batches(batches, data.length, buckets).map(data.augment)
+    shuffled = data.rows.shuffle(len(data.rows)).map(data.load)
+    epoch = batch_by_plan(shuffled, data.length, buckets)
+    batches = epoch.repeat()
+    if data.shortest_first:
+        batches = batch_ascending(data.rows, data.load, buckets).concatenate(batches)
     lengths = ", ".join(str(bucket.longest) for bucket in buckets)
-    _log.info("batches: %s an epoch, of lengths %s", f"{len(batches):,}", lengths)
-    return batches.prefetch(4)
+    _log.info("batches: %s an epoch, of lengths %s", f"{len(epoch):,}", lengths)
+    batches = fill_batches(batches, data.length, buckets).map(data.augment)
+    return Epochs(batches.prefetch(4), len(epoch))
 
 
 def _fit(
     recipe: Recipe,
     task: Task,
     training: TrainingConfig,
-    batches: tf.data.Dataset,
+    epochs: Epochs,
     dev: list[Any],
     run: RunFolder,
     began: float,
@@ -107,7 +117,7 @@ def _fit(
         training.learning_rate,
         warmup_steps=training.warmup_steps,
         decay_fraction=training.decay_fraction,
-        total_steps=training.epoch_limit and training.epoch_limit * len(batches),
+        total_steps=training.epoch_limit and training.epoch_limit * epochs.steps,
         deadline=training.minutes and began + 60 * training.minutes,
     )
     nan_guard = TerminateOnNaN()
@@ -115,12 +125,14 @@ def _fit(
         task.evaluation_batches(dev),
         checkpoint=run.last_checkpoint,
         score=lambda _, data: task.score(dev, data).metrics,
+        every=math.ceil(max(training.evaluation_steps, 1) / epochs.steps),
     )
     books = Bookkeeping(run, recipe, schedule, training.patience, began)
     with contextlib.closing(ProgressBars(schedule.progress)) as bars:
         task.model.fit(
-            batches,
+            epochs.batches,
             epochs=training.epoch_limit or sys.maxsize,
+            steps_per_epoch=epochs.steps,
             callbacks=[schedule, bars, nan_guard, evaluation, books],
             shuffle=False,
             verbose=0,
@@ -131,10 +143,10 @@ def _fit(
             f"Training diverged. {nan_guard.reason} The best weights so far are in "
             f"{run.best_checkpoint}. Try a lower training.learning_rate."
         )
-    if schedule.steps < len(batches):
+    if schedule.steps < epochs.steps:
         _log.warning(
             "The time ran out after %d of the first epoch's %d steps. Give more --minutes.",
-            *(schedule.steps, len(batches)),
+            *(schedule.steps, epochs.steps),
         )
     return books.best
 

@@ -1,8 +1,12 @@
 """A run that has been trained, opened for evaluation, prediction or export."""
 
 import dataclasses
+import functools
+import hashlib
+import json
 import logging
 import warnings
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +15,7 @@ from tfkit.corpora.split import Split
 from tfkit.errors import DataError, DataWarning, UsageError
 from tfkit.runs import corpus
 from tfkit.runs.config import Config
-from tfkit.runs.folder import RunFolder
+from tfkit.runs.folder import RunFolder, read_json, write_text
 from tfkit.runs.recipe import Evaluation, Recipe, Task
 
 _log = logging.getLogger(__name__)
@@ -23,14 +27,38 @@ class TrainedRun:
     recipe: Recipe
     config: Config
 
-    def load_task(self) -> Task:
-        """The model with its best weights, or its last if no evaluation finished."""
+    @functools.cached_property
+    def checkpoint(self) -> Path:
+        """The best, or the last if no evaluation finished."""
         checkpoints = [self.folder.best_checkpoint, self.folder.last_checkpoint]
         checkpoint = next(filter(Path.is_file, checkpoints), None)
         if checkpoint is None:
             raise DataError(f"{self.folder.path} has no checkpoint yet. Let it finish an epoch.")
         if checkpoint != self.folder.best_checkpoint:
             _log.warning("There is no best checkpoint, so using %s.", checkpoint)
+        return checkpoint
+
+    @functools.cached_property
+    def splits(self) -> dict[str, Split[Any]]:
+        for name in ("train", "dev"):
+            self._files_of(name, "This decoder is prepared from it, once. Put it back.")
+        return corpus.load_splits(self.recipe, self.config)
+
+    def derived(self, name: str, make: Callable[[], Iterable[str]]) -> Path:
+        path = self.folder.path / "decoding" / name
+        if not path.is_file():
+            write_text(path, make())
+        return path
+
+    def remembered(self, name: str, key: Any, compute: Callable[[], Any]) -> Any:
+        def content() -> list[str]:
+            return [json.dumps({"key": key, "value": compute()}, indent=1)]
+
+        digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]
+        return read_json(self.derived(f"{name}-{digest}.json", content))["value"]
+
+    def load_task(self) -> Task:
+        checkpoint = self.checkpoint
         task = self.recipe.task(self.config, self.folder.vocabularies())
         try:
             task.model.load_weights(checkpoint)
@@ -41,23 +69,32 @@ class TrainedRun:
             ) from error
         return task
 
+    def load_decoder(self) -> Task:
+        task = self.load_task()
+        task.prepare_decoding(self)
+        return task
+
     def evaluation_split(self, data: Path | None) -> tuple[str, Split[Any]]:
         """A name for the results, and the records in `data` or else in the run's test split."""
         if data is None:
-            name, files = "test", self._test_files()
+            name, files = "test", self._files_of("test", "Give --data FILE.")
+            if not files:
+                raise UsageError(
+                    f"{self.folder.path} was trained with no test split. Give --data FILE."
+                )
         else:
             found = find_splits(data, self.recipe.is_corpus_file)
             if len(found) > 1 and "test" not in found:
                 raise UsageError(f"{data} has {' and '.join(found)} but no test. Name one file.")
             name, files = f"on-{data.resolve().name}", found.get("test") or found.popitem()[1]
-        split = corpus.read_split(self.recipe, self.config, files)
+        split = corpus.read_split(self.recipe, self.config, files, "test")
+        corpus.report(name, split)
         if not split.records:
             raise DataError(f"There is nothing to score: {split.why_empty()}. Give other --data.")
-        _log.info("%s", corpus.summarise(split))
         return name, split
 
     def evaluate(self, name: str, split: Split[Any]) -> Evaluation:
-        task = self.load_task()
+        task = self.load_decoder()
         evaluation = task.score(split.records, task.evaluation_batches(split.records))
         try:
             self.folder.write_evaluation(name, evaluation)
@@ -65,15 +102,11 @@ class TrainedRun:
             _log.warning("The results are not saved in the run folder: %s.", error.strerror)
         return evaluation
 
-    def _test_files(self) -> list[Path]:
-        hashes = self.folder.facts()["data"].get("test", {}).get("files")
-        if not hashes:
-            raise UsageError(
-                f"{self.folder.path} was trained with no test split. Give --data FILE."
-            )
+    def _files_of(self, split: str, remedy: str) -> list[Path]:
+        hashes = self.folder.facts()["data"].get(split, {}).get("files", {})
         for name, digest in hashes.items():
             if not Path(name).is_file():
-                raise DataError(f"The run's test file {name} is gone. Give --data FILE.")
+                raise DataError(f"The run's {split} file {name} is gone. {remedy}")
             if corpus.sha256(Path(name)) != digest:
                 warnings.warn(f"{name} has changed since training.", DataWarning, stacklevel=2)
         return list(map(Path, hashes))

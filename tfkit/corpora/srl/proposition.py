@@ -30,6 +30,9 @@ class Proposition:
     def groups(self) -> tuple[str, str]:
         return self.document, " ".join(self.words)
 
+    def __str__(self) -> str:
+        return str(self.place)
+
 
 def standard_label(label: str) -> str:
     """PropBank's spelling, so that a model trained on one format is scored rightly on another."""

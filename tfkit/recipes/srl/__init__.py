@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tfkit.corpora import srl as corpora
+from tfkit.corpora.split import Split
 from tfkit.corpora.srl.marked import MARK, parse_marked
 from tfkit.corpora.srl.proposition import Proposition
 from tfkit.corpora.text import Line, Place, read_lines
 from tfkit.errors import DataError
 from tfkit.recipes.srl.config import SrlConfig
-from tfkit.runs.recipe import Task, Vocabularies
+from tfkit.runs.recipe import Recipe, Task, Vocabularies
 
 
-class SrlRecipe:
+class SrlRecipe(Recipe):
     config_type = SrlConfig
     metric = "f1"
     higher_is_better = True
@@ -26,6 +27,13 @@ class SrlRecipe:
         self, path: Path, config: SrlConfig, notes: collections.Counter[str]
     ) -> Iterable[Proposition]:
         return corpora.read_propositions(path, config.data.format, notes)
+
+    def within_limits(
+        self, split: Split[Proposition], name: str, config: SrlConfig
+    ) -> Split[Proposition]:
+        if (most := config.data.max_length) is None:
+            return split
+        return split.without(f"by max_length={most}", lambda record: record.length > most)
 
     def read_input(self, argument: str, position: int) -> Iterable[Proposition]:
         """A marked sentence, a file of them ("-" is standard input), or a corpus file."""

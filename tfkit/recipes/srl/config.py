@@ -10,6 +10,7 @@ from tfkit.runs.config import Config, DataConfig, Rate, Section
 
 class SrlData(DataConfig):
     format: Format = "auto"
+    max_length: PositiveInt | None = None
 
 
 class SrlModel(Section):

@@ -56,7 +56,8 @@ def training_data(
 
     rows = tf.data.Dataset.from_tensor_slices((offsets[:-1], offsets[1:], predicates))
     return TrainingData(
-        examples=rows.map(example).cache(),
+        rows=rows,
+        load=example,
         length=lambda _, targets: tf.shape(targets["roles"])[-1],
         augment=hide_features,
     )

@@ -16,13 +16,13 @@ from tfkit.pipelines.word_features import WORD_PREFIX, WordFeatures
 from tfkit.recipes.srl import examples, scoring
 from tfkit.recipes.srl.config import SrlModel
 from tfkit.recipes.srl.model import SrlNetwork
-from tfkit.runs.recipe import Evaluation, Prediction, TrainingData, Vocabularies
+from tfkit.runs.recipe import Evaluation, Prediction, Task, TrainingData, Vocabularies
 from tfkit.tags import bio_to_spans, spans_to_bio
 
 _EVALUATION_TOKENS = 4000
 
 
-class SrlTask:
+class SrlTask(Task):
     def __init__(self, config: SrlModel, vocabularies: Vocabularies) -> None:
         self._config = config
         self._vocabularies = vocabularies

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.support import normal, randomise
+from tfkit.ops.kernels import portable
+from tfkit.pipelines.audio_features import LogMel
+from tfkit.recipes.asr import examples, scoring
+from tfkit.recipes.asr.config import AsrAugmentation, AsrModel
+from tfkit.recipes.asr.model import AsrNetwork
+from tfkit.recipes.asr.screening import least_frames
+
+
+def network(strides):
+    return randomise(AsrNetwork(AsrModel(strides=strides, channels=3, units=4), 8, 5))
+
+
+def test_errors_are_counted_by_kind_over_the_whole_corpus():
+    metrics, _ = scoring.score(["go to b", "stop", "我国"], ["go two b now", "", "我果"])
+    kinds = ("substitutions", "insertions", "deletions")
+    assert [metrics[f"word_{kind}"] for kind in kinds] == [2, 1, 1]
+    assert [metrics[f"character_{kind}"] for kind in kinds] == [1, 5, 4]
+    assert (metrics["wer"], metrics["cer"]) == pytest.approx((100 * 4 / 6, 100 * 10 / 13))
+
+
+def test_aligned_errors_show_only_the_wrong_utterances():
+    (shown,) = scoring.aligned_errors(["a.wav", "b.wav"], ["go", "go left"], ["go", "no left"])
+    assert shown.splitlines()[:4] == ["b.wav", "REF: go left", "HYP: no left", "      S"]
+
+
+@pytest.mark.masks
+@pytest.mark.parametrize("strides", [(3,), (2, 2), (1, 3)])
+def test_an_utterance_scores_the_same_alone_and_padded(strides):
+    model, features, frames = network(strides), normal(4, 23, 8), [1, 6, 17, 23]
+    with portable():
+        padded, steps = model.log_probs(tf.constant(features), tf.constant(frames))
+        for row, count in enumerate(frames):
+            alone, _ = model.log_probs(tf.constant(features[[row], :count]), tf.constant([count]))
+            np.testing.assert_allclose(padded[row, : steps[row]], alone[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("strides", [(3,), (2, 2)])
+def test_least_frames_is_the_least_that_the_model_can_spell_from(strides):
+    least = least_frames("three", int(np.prod(strides)))
+    with portable():
+        _, steps = network(strides).log_probs(tf.zeros([2, 30, 8]), tf.constant([least, least - 1]))
+    assert steps.numpy().tolist() == [6, 5]
+
+
+def test_augmentation_never_makes_a_label_impossible_or_fills_an_empty_row():
+    frames, least = np.tile([40, 50, 0], 100), np.tile([39, 1, 0], 100)
+    inputs = {
+        "features": tf.ones([300, 50, 8]),
+        "frames": tf.constant(frames, tf.int32),
+        "least_frames": tf.constant(least, tf.int32),
+    }
+    changed, _ = examples.augment(AsrAugmentation(), LogMel(16000, 8), inputs, None)
+    new = changed["frames"].numpy().reshape(100, 3)
+    assert (new[:, 0].min(), new[:, 1].max(), new[:, 2].max()) == (39, 50, 0)
+    assert new[:, 0].max() > 40
+    assert new[:, 1].min() < 50

@@ -1,0 +1,64 @@
+"""Corpora with no list: a text file beside each recording, or the label in its name."""
+
+import functools
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from tfkit.corpora.speech.audio import archive, is_audio
+from tfkit.corpora.speech.utterance import Clip, Utterance
+from tfkit.corpora.text import Place, read_lines
+from tfkit.errors import DataError
+
+_TRANSCRIPT_SUFFIXES = (".txt", ".lab", ".TXT")
+_SPOKEN_DIGIT = re.compile(r"(?:^|/)recordings/(\d)_([a-z]+)_(\d+)\.(?:wav|flac)$")
+_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_TEST_TAKES = 5
+
+
+def transcript_beside(audio: Path) -> Path | None:
+    return next(filter(Path.is_file, map(audio.with_suffix, _TRANSCRIPT_SUFFIXES)), None)
+
+
+def paired_names(folder: Path) -> frozenset[str]:
+    """The stems of the folder's recordings that have a transcript beside them."""
+    return _paired_names(folder.resolve(), folder.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=64)
+def _paired_names(folder: Path, _changed: int) -> frozenset[str]:
+    files = list(folder.iterdir())
+    texts = {file.stem for file in files if file.suffix in _TRANSCRIPT_SUFFIXES}
+    return frozenset(texts & {file.stem for file in files if is_audio(file)})
+
+
+def is_spoken_digit(name: str) -> bool:
+    """As the Free Spoken Digit Dataset names them: `recordings/DIGIT_SPEAKER_TAKE.wav`."""
+    return bool(_SPOKEN_DIGIT.search(name))
+
+
+def read_recording(audio: Path) -> Iterator[Utterance]:
+    if transcript := transcript_beside(audio):
+        text = " ".join(line.text for line in read_lines(transcript))
+        yield Utterance(Place(str(transcript), 1), Clip(audio), text)
+    else:
+        yield _by_name(Clip(audio), audio.resolve().as_posix())
+
+
+def read_archive(path: Path) -> Iterator[Utterance]:
+    try:
+        names = sorted(filter(is_spoken_digit, archive(path).namelist()))
+    except (OSError, zipfile.BadZipFile) as error:
+        raise DataError(f"{path} is not a readable zip archive. Copy it again.") from error
+    if not names:
+        raise DataError(f"{path} is not the Free Spoken Digit Dataset. Unpack it first.")
+    return (_by_name(Clip(path, member=name), name) for name in names)
+
+
+def _by_name(clip: Clip, name: str) -> Utterance:
+    place = Place(clip.file, 1)
+    if not (match := _SPOKEN_DIGIT.search(name)):
+        return Utterance(place, clip)
+    split = "test" if int(match[3]) < _TEST_TAKES else "train"
+    return Utterance(place, clip, _DIGITS[int(match[1])], match[2], split)

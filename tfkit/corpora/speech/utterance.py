@@ -1,0 +1,51 @@
+"""The record of speech recognition."""
+
+import dataclasses
+from pathlib import Path
+from typing import NamedTuple
+
+from tfkit.corpora.text import Place
+
+
+class Clip(NamedTuple):
+    """A recording, or the part of it from `start` to `end` in seconds."""
+
+    path: Path
+    start: float = 0.0
+    end: float | None = None
+    member: str | None = None  # Where `path` is a zip archive.
+
+    @property
+    def file(self) -> str:
+        return str(self.path / self.member if self.member else self.path)
+
+    def __str__(self) -> str:
+        if not self.start and self.end is None:
+            return self.file
+        return f"{self.file}[{self.start:g}:{'' if self.end is None else f'{self.end:g}'}]"
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Utterance:
+    place: Place
+    clip: Clip
+    text: str = ""
+    speaker: str | None = None
+    split: str | None = None  # Where one list covers several splits.
+    # Known once the audio has been decoded.
+    seconds: float = 0.0
+    digest: bytes = b""
+
+    @property
+    def content(self) -> bytes:
+        return self.digest
+
+    @property
+    def groups(self) -> tuple[str, str, str]:
+        """With no speaker given, a folder is taken for one."""
+        return self.speaker or str(self.clip.path.parent), self.clip.file, str(self.clip)
+
+    def __str__(self) -> str:
+        return (
+            str(self.clip) if self.place.path == self.clip.file else f"{self.clip} ({self.place})"
+        )

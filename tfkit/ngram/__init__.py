@@ -1,0 +1,1 @@
+"""N-gram language models: ARPA files, estimation, and CTC beam search with one."""

@@ -1,0 +1,46 @@
+"""Random changes to padded batches of log-mel features [B, T, M]. No shape changes."""
+
+import tensorflow as tf
+
+from tfkit.pipelines.audio_features import LogMel
+
+
+def resample_time(features: tf.Tensor, frames: tf.Tensor, new_frames: tf.Tensor) -> tf.Tensor:
+    """Stretch each row's first `frames` [B] to `new_frames`, which must not be over T."""
+    steps = tf.shape(features)[1]
+    rate = tf.math.divide_no_nan(_float(frames), _float(new_frames))[:, None]
+    last = tf.maximum(_float(frames) - 1, 0)[:, None]
+    source = tf.minimum(tf.maximum((_float(tf.range(steps)) + 0.5) * rate - 0.5, 0), last)
+    before, after = (
+        tf.gather(features, tf.cast(index, tf.int32), batch_dims=1)
+        for index in (tf.floor(source), tf.math.ceil(source))
+    )
+    stretched = before + (source - tf.floor(source))[..., None] * (after - before)
+    return tf.where(tf.sequence_mask(new_frames, steps)[..., None], stretched, 0)
+
+
+def scale_frequencies(features: tf.Tensor, factors: tf.Tensor, log_mel: LogMel) -> tf.Tensor:
+    """Multiply each row's frequencies by its factor [B]."""
+    source = log_mel.band_of(log_mel.centres() / factors[:, None])
+    source = tf.clip_by_value(source, 0, log_mel.bands - 1)
+    weights = 1 - tf.abs(source[:, None, :] - _float(tf.range(log_mel.bands))[:, None])
+    return features @ tf.maximum(weights, 0)
+
+
+def random_spans(size: tf.Tensor, limits: tf.Tensor, counts: tf.Tensor, widest: int) -> tf.Tensor:
+    """A mask [B, size] of `counts` [B] spans a row within its `limits` [B] (Park et al. 2019).
+
+    A fraction of a span is drawn with that probability. No span is over a fifth of its row.
+    """
+    slots = tf.math.ceil(tf.reduce_max(counts))
+    shape = [tf.size(limits), tf.cast(slots, tf.int32)]
+    limits = _float(limits)[:, None]
+    widths = tf.random.uniform(shape) * tf.minimum(float(widest), limits / 5)
+    widths *= _float(tf.range(slots) + tf.random.uniform(shape) < counts[:, None])
+    starts = tf.random.uniform(shape) * (limits - widths)
+    offsets = _float(tf.range(size)) + 0.5 - starts[..., None]
+    return tf.reduce_any((offsets >= 0) & (offsets < widths[..., None]), axis=1)
+
+
+def _float(x: tf.Tensor) -> tf.Tensor:
+    return tf.cast(x, tf.float32)
