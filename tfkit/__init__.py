@@ -12,6 +12,7 @@ from tfkit.errors import CheckError, DataError, DataWarning
 if TYPE_CHECKING:
     from tfkit import callbacks, layers, ops, pipelines
     from tfkit.training.model import Model
+    from tfkit.validation.datasets import validate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,14 +24,16 @@ __all__ = [
     "layers",
     "ops",
     "pipelines",
+    "validate",
 ]
+_HOMES = {"Model": "tfkit.training.model", "validate": "tfkit.validation.datasets"}
 
 _registration.announce_to_keras()
 
 
 def __getattr__(name: str) -> Any:
-    if name == "Model":
-        return importlib.import_module("tfkit.training.model").Model
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
     if name in __all__:
         return importlib.import_module(f"tfkit.{name}")
     raise AttributeError(f"module 'tfkit' has no attribute {name!r}")

@@ -63,5 +63,6 @@ def test_a_mistake_is_explained_and_leaves_no_run(arguments, code, message, cli,
 
 def test_help_and_reading_a_corpus_do_not_import_tensorflow():
     script = "import sys, tfkit.cli.main, tfkit.recipes.srl, tfkit.recipes.asr"
+    script += ", tfkit.recipes.chatbot"
     script += "; print('tensorflow' in sys.modules)"
     assert succeeds(python("-c", script)) == "False\n"

@@ -10,6 +10,7 @@ from tfkit import DataError
 from tfkit.corpora.discovery import find_splits
 from tfkit.corpora.speech import audio, is_corpus_file, read_utterances, transcripts
 from tfkit.corpora.speech.utterance import Clip
+from tfkit.corpora.words import words
 
 
 def read(folder, files):
@@ -191,4 +192,4 @@ def test_normalising(text, expected):
 
 
 def test_an_unspaced_character_is_a_word():
-    assert transcripts.words("我国gdp is 高") == ["我", "国", "gdp", "is", "高"]
+    assert words("我国gdp is 高") == ["我", "国", "gdp", "is", "高"]

@@ -126,3 +126,22 @@ def test_fitted_boundaries_equal_exhaustive_search(lengths):
 def test_mistakes_are_explained(data, options, message):
     with pytest.raises(ValueError, match=message):
         bucket(data, length, **options)
+
+
+@pytest.mark.filterwarnings("ignore::tfkit.DataWarning")
+@pytest.mark.parametrize("boundaries", [None, [(5, 10), (10, 15), (20, 25)]])
+def test_two_lengths_go_in_the_first_bucket_that_fits_both(boundaries):
+    sizes = np.random.default_rng(0).integers(1, 30, (3000, 2))
+    pairs = tf.data.Dataset.from_tensor_slices(sizes).map(lambda n: (tf.ones(n[0]), tf.ones(n[1])))
+    batches = bucket(
+        pairs, lambda x, y: (tf.size(x), tf.size(y)), batch_size=4, boundaries=boundaries
+    )
+    seen = []
+    for x, y in batches.as_numpy_iterator():
+        for size in np.stack([x.sum(axis=1), y.sum(axis=1)], axis=1).tolist():
+            seen.append(size)
+            if boundaries:
+                fits = (b for b in boundaries if size[0] <= b[0] and size[1] <= b[1])
+                assert (x.shape[1], y.shape[1]) == next(fits, (29, 29))
+    assert sorted(seen) == sorted(sizes.tolist())
+    assert boundaries or sum(x.size + y.size for x, y in batches.as_numpy_iterator()) < 1.2 * 90_000

@@ -1,9 +1,9 @@
 """Results on standard output, and everything else on standard error."""
 
+import contextlib
 import json
 import logging
 import os
-import re
 import sys
 import warnings
 from collections.abc import Mapping
@@ -14,14 +14,8 @@ import rich.console
 import rich.table
 import rich.text
 
+from tfkit.display import number, printable
 from tfkit.runs.recipe import Evaluation, Prediction
-
-# Control characters and direction overrides in a corpus would otherwise act on the terminal.
-_ACTIVE = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 class _StandardError(logging.Handler):
@@ -56,6 +50,11 @@ def import_tensorflow_quietly() -> None:
         os.close(standard_error)
 
 
+def results_kept_clean() -> contextlib.AbstractContextManager[Any]:
+    """While a user's code runs, what it prints goes to standard error."""
+    return contextlib.redirect_stdout(sys.stderr)
+
+
 def print_json(content: Mapping[str, Any]) -> None:
     print(printable(json.dumps(content, ensure_ascii=False)))
 
@@ -63,23 +62,22 @@ def print_json(content: Mapping[str, Any]) -> None:
 def print_evaluation(evaluation: Evaluation) -> None:
     console = rich.console.Console()
     if evaluation.breakdown:
-        table = rich.table.Table("label", box=rich.box.SIMPLE_HEAD, show_edge=False)
+        table = rich.table.Table(evaluation.heading, box=rich.box.SIMPLE_HEAD, show_edge=False)
         for column in next(iter(evaluation.breakdown.values())):
             table.add_column(column, justify="right")
         for label, row in evaluation.breakdown.items():
-            table.add_row(rich.text.Text(printable(label)), *map(_number, row.values()))
+            table.add_row(rich.text.Text(printable(label)), *map(number, row.values()))
         console.print(table, "")
-    print(", ".join(f"{name} {_number(value)}" for name, value in evaluation.metrics.items()))
+    print(", ".join(f"{name} {number(value)}" for name, value in evaluation.metrics.items()))
 
 
-def print_prediction(prediction: Prediction) -> None:
+def print_prediction(prediction: Prediction, *, as_json: bool) -> None:
+    if as_json:
+        print_json(prediction.data)
+        return
     console = rich.console.Console(soft_wrap=True)
     console.print(rich.text.Text(printable(prediction.title), "bold"))
     width = max((len(label) for label, _ in prediction.rows), default=0)
     for label, text in prediction.rows:
         parts = (printable(f"  {label:<{width}}  "), "cyan"), printable(text)
         console.print(rich.text.Text.assemble(*parts))
-
-
-def _number(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else f"{value:.2f}"

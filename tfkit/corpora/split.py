@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from tfkit.corpora.text import Place
 
@@ -28,20 +28,28 @@ class Record(Protocol):
 R = TypeVar("R", bound=Record)
 
 
+class Reason(NamedTuple):
+    """Why examples were removed."""
+
+    code: str  # of the finding that reports it
+    text: str  # It follows "removed", as in "by max_seconds=2".
+
+
 @dataclasses.dataclass(frozen=True)
 class Split(Generic[R]):
     files: list[Path]
     records: list[R]
-    # For each reason, such as "by max_seconds=2", the examples that it removed.
-    removed: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    removed: dict[Reason, list[str]] = dataclasses.field(default_factory=dict)
     # Counts of what the files hold that is not an example.
     notes: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+    # For each file that could not be read to its end, the error.
+    faults: list[str] = dataclasses.field(default_factory=list)
 
-    def without(self, reason: str, unwanted: Callable[[R], bool]) -> "Split[R]":
+    def without(self, reason: Reason, unwanted: Callable[[R], bool]) -> "Split[R]":
         kept = [record for record in self.records if not unwanted(record)]
         return self.keeping(kept, reason, [str(r) for r in self.records if unwanted(r)])
 
-    def keeping(self, records: list[R], reason: str, others: list[str]) -> "Split[R]":
+    def keeping(self, records: list[R], reason: Reason, others: list[str]) -> "Split[R]":
         removed = {**self.removed, reason: others} if others else self.removed
         return dataclasses.replace(self, records=records, removed=removed)
 
@@ -63,13 +71,15 @@ class Split(Generic[R]):
         return dataclasses.replace(self, records=parts[0]), Split([], parts[1])
 
     def account(self) -> list[str]:
-        removed = [f"{len(names):,} removed {reason}" for reason, names in self.removed.items()]
+        removed = [
+            f"{len(names):,} removed {reason.text}" for reason, names in self.removed.items()
+        ]
         return removed + [f"{count:,} {what}" for what, count in self.notes.items()]
 
     def why_empty(self) -> str:
         if self.removed:
             count = sum(map(len, self.removed.values()))
-            return f"all {count:,} removed {' and '.join(self.removed)}"
+            return f"all {count:,} removed {' and '.join(r.text for r in self.removed)}"
         if not self.files:
             return "train has too few different examples to carve it from"
         found = f"only {', '.join(self.account())}" if self.notes else "no examples"

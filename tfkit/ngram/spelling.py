@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfkit.corpora.speech.transcripts import is_unspaced, words
+from tfkit.corpora.words import is_unspaced, words
 from tfkit.ngram.model import END, UNKNOWN, NgramModel, Words
 
 _LN10 = math.log(10)

@@ -113,6 +113,16 @@ def lstm_with_autodiff(
     return tf.cast(swap_batch_and_time(hs), inputs.dtype), (hs[-1], cs[-1])
 
 
+def lstm_step(
+    inputs: tf.Tensor, weights: Weights, state: State, *, cell_clip: float | None = None
+) -> State:
+    """The next h and c [..., H] after `inputs` [..., D], for a decoder that cannot see ahead."""
+    h, c, clip, _ = _in_state_dtype(inputs, state, cell_clip, None)
+    w, u, b, p = weights
+    z = tf.tensordot(inputs, w, axes=1) + tf.tensordot(tf.cast(h, inputs.dtype), u, axes=1) + b
+    return _cell(tf.cast(z, h.dtype), c, p, clip)[:2]
+
+
 def _in_state_dtype(
     inputs: tf.Tensor, state: State, cell_clip: float | None, scale: tf.Tensor | None
 ) -> list[Any]:
@@ -159,7 +169,7 @@ def _cell(
     gate: Activation = _sigmoid,
 ) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
     """One step: the new h and c, and the gates."""
-    i, f, g, o = tf.split(z, 4, axis=1)
+    i, f, g, o = tf.split(z, 4, axis=-1)
     if peepholes is not None:
         peepholes = tf.cast(peepholes, c.dtype)
         i, f = i + peepholes[0] * c, f + peepholes[1] * c

@@ -1,12 +1,52 @@
 """Choosing bucket boundaries that waste little on padding."""
 
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 MAX_BUCKETS = 12
+_MAX_CELLS = 36
 _MAX_CANDIDATES = 512
 
 
-def fit_boundaries(lengths: np.ndarray, batch_tokens: float) -> list[int]:
+def membership(lengths: np.ndarray, boundaries: Sequence[Any]) -> np.ndarray:
+    """For lengths [N, D], the first boundary that none of the D exceeds, or else one past them."""
+    found = np.full(len(lengths), len(boundaries))
+    for index in reversed(range(len(boundaries))):
+        found[(lengths <= boundaries[index]).all(axis=1)] = index
+    return found
+
+
+def bucket_sizes(
+    lengths: np.ndarray, boundaries: Sequence[Any], counts: Sequence[int] | None = None
+) -> dict[str, int]:
+    """The examples in each bucket, by its name. Each of `lengths` may stand for `counts`."""
+    sizes = np.bincount(membership(lengths, boundaries), counts, len(boundaries) + 1).astype(int)
+    names = [describe_bucket(boundaries, index) for index in range(len(boundaries))]
+    return dict(zip([*names, "longer"] if sizes[-1] else names, sizes.tolist(), strict=False))
+
+
+def describe_bucket(boundaries: Sequence[Any], index: int) -> str:
+    if np.size(boundaries[index]) > 1:
+        return f"up to {tuple(boundaries[index])}"
+    least = np.ravel(boundaries[index - 1])[0] + 1 if index else 0
+    return f"{least} to {np.ravel(boundaries[index])[0]}"
+
+
+def fit_grid(lengths: np.ndarray, rows: float) -> list[tuple[int, ...]]:
+    """Boundaries for lengths [N, D] and batches of about `rows`: a grid's cells that are in use."""
+    dimensions = lengths.shape[1]
+    most = min(MAX_BUCKETS, round(_MAX_CELLS ** (1 / dimensions)))
+    # A cut along one length makes a short batch in each cell along the others.
+    rows *= most ** (dimensions - 1)
+    cuts = [fit_boundaries(column, rows * (column.mean() + 1), most) for column in lengths.T]
+    cells = list(itertools.product(*cuts))
+    return [cells[index] for index in np.unique(membership(lengths, cells))]
+
+
+def fit_boundaries(lengths: np.ndarray, batch_tokens: float, most: int = MAX_BUCKETS) -> list[int]:
     """The boundaries with the fewest padded tokens, given that each bucket has a price.
 
     A bucket is another shape to compile and another short batch, so it must save 2% of the
@@ -22,7 +62,7 @@ def fit_boundaries(lengths: np.ndarray, batch_tokens: float) -> list[int]:
     cost = np.where(sizes > 0, sizes * np.concatenate([[0], ends]) + price, np.inf)
 
     best, previous_cuts, totals = cost[0], [], [cost[0, -1]]
-    for _ in range(MAX_BUCKETS - 1):
+    for _ in range(most - 1):
         extended = best[:, None] + cost
         best = extended.min(axis=0)
         previous_cuts.append(extended.argmin(axis=0))

@@ -12,15 +12,16 @@ import tensorflow as tf
 
 from tfkit.errors import DataError, DataWarning
 from tfkit.pipelines import lineage
-from tfkit.pipelines.boundaries import fit_boundaries
+from tfkit.pipelines.boundaries import bucket_sizes, describe_bucket, fit_grid, membership
 
 Length = Callable[..., Any]
+Boundaries = Sequence[int] | Sequence[Sequence[int]]
 Batcher = Callable[[tf.Tensor, tf.data.Dataset], tf.data.Dataset]
 
 
 @dataclasses.dataclass(frozen=True)
 class Bucket:
-    longest: int
+    longest: tuple[int, ...]  # Of each of an example's lengths.
     examples: int
     batch_size: int
     shapes: tuple[tuple[int, ...], ...]  # What each dense field is padded to.
@@ -32,7 +33,7 @@ def bucket(
     *,
     batch_size: int | None = None,
     max_tokens: int | None = None,
-    boundaries: Sequence[int] | None = None,
+    boundaries: Boundaries | None = None,
     replicas: int = 1,
 ) -> tf.data.Dataset:
     """Batch a finite dataset by length. Every example comes out exactly once an epoch.
@@ -43,12 +44,14 @@ def bucket(
 
     Args:
         dataset: Unbatched examples, whose shapes are the same in every epoch.
-        length: An example's length. It is called as `dataset.map` would call it.
+        length: An example's length, or a tuple of lengths such as a prompt's and a reply's. It is
+            called as `dataset.map` would call it.
         batch_size: Examples in a batch, over all replicas.
         max_tokens: Padded tokens in a batch. The batch size is then a multiple of `replicas`, and
             at least one row a replica. With `batch_size` too, both limits hold.
         boundaries: The longest length in each bucket, ascending. Longer examples get one more
-            bucket, and an empty one is dropped with a `tfkit.DataWarning`. By default up to 12 are
+            bucket, and an empty one is dropped with a `tfkit.DataWarning`. With several lengths
+            each is a tuple, and an example goes in the first that it fits. By default they are
             fitted to the data.
         replicas: The number of replicas that will share each batch.
     """
@@ -60,7 +63,10 @@ def bucket(
         boundaries=boundaries,
         replicas=replicas,
     )
-    return batch_by_plan(dataset, length, buckets)
+    asked = [b.longest for b in buckets] if boundaries is None else boundaries
+    longest, counts = np.array([b.longest for b in buckets]), [b.examples for b in buckets]
+    sizes = bucket_sizes(longest, asked, counts)
+    return lineage.note(batch_by_plan(dataset, length, buckets), bucket_sizes=sizes)
 
 
 def plan_buckets(
@@ -69,27 +75,31 @@ def plan_buckets(
     *,
     batch_size: int | None = None,
     max_tokens: int | None = None,
-    boundaries: Sequence[int] | None = None,
+    boundaries: Boundaries | None = None,
     replicas: int = 1,
 ) -> list[Bucket]:
     """The buckets that hold examples. The arguments are those of `bucket`."""
     _check_arguments(batch_size, max_tokens, boundaries, replicas)
     lengths, shapes = _measure(dataset, length)
     if boundaries is None:
-        batch_tokens = min(max_tokens or math.inf, (batch_size or math.inf) * (lengths.mean() + 1))
-        boundaries = fit_boundaries(lengths, batch_tokens)
+        by_tokens = (max_tokens or math.inf) / (lengths.sum(axis=1).mean() + 1)
+        boundaries = fit_grid(lengths, min(batch_size or math.inf, by_tokens))
+    if any(np.size(boundary) != lengths.shape[1] for boundary in boundaries):
+        raise ValueError(
+            f"Expected {lengths.shape[1]} length(s) in each boundary, got {list(boundaries)}."
+        )
 
     buckets, empty = [], []
-    membership = np.searchsorted(boundaries, lengths)
+    found = membership(lengths, boundaries)
     for index in range(len(boundaries) + 1):
-        members = membership == index
+        members = found == index
         if members.any():
-            longest = int(lengths[members].max())
-            rows = _batch_size(longest, batch_size, max_tokens, replicas)
+            longest = tuple(lengths[members].max(axis=0).tolist())
+            rows = rows_in_batch(sum(longest), batch_size, max_tokens, replicas)
             padded = tuple(tuple(field[members].max(axis=0).tolist()) for field in shapes)
             buckets.append(Bucket(longest, int(members.sum()), rows, padded))
         elif index < len(boundaries):
-            empty.append(f"{boundaries[index - 1] + 1 if index else 0} to {boundaries[index]}")
+            empty.append(describe_bucket(boundaries, index))
     if empty:
         message = f"Dropped {len(empty)} empty bucket(s), for lengths {', '.join(empty)}."
         warnings.warn(message, DataWarning, stacklevel=3)
@@ -100,11 +110,10 @@ def batch_by_plan(
     dataset: tf.data.Dataset, length: Length, buckets: list[Bucket]
 ) -> tf.data.Dataset:
     sizes = tf.constant([b.batch_size for b in buckets], tf.int64)
-    limits = tf.constant([b.longest for b in buckets[:-1]], tf.int64)
     length = tf.function(length)  # Unlike map, group_by_window does not apply AutoGraph.
 
     def key(*example: Any) -> tf.Tensor:
-        return tf.reduce_sum(tf.cast(tf.cast(length(*example), tf.int64) > limits, tf.int64))
+        return _bucket_of(length(*example), buckets)
 
     def group(batch: Batcher) -> tf.data.Dataset:
         return dataset.group_by_window(key, batch, window_size_func=lambda index: sizes[index])
@@ -174,10 +183,9 @@ def fill_batches(
     Only for dense fields and a model that ignores such rows. `length` must also take a batch.
     """
     sizes = tf.constant([b.batch_size for b in buckets])
-    limits = tf.constant([b.longest for b in buckets[:-1]], tf.int32)
 
     def fill(*batch: Any) -> Any:
-        rows = sizes[tf.reduce_sum(tf.cast(length(*batch) > limits, tf.int32))]
+        rows = sizes[_bucket_of(length(*batch), buckets)]
         fields = [
             tf.ensure_shape(pad_to(x, tf.concat([[rows], tf.shape(x)[1:]], axis=0)), x.shape)
             for x in tf.nest.flatten(batch)
@@ -185,6 +193,22 @@ def fill_batches(
         return tf.nest.pack_sequence_as(batches.element_spec, fields)
 
     return batches.map(fill)
+
+
+def _bucket_of(lengths: Any, buckets: list[Bucket]) -> tf.Tensor:
+    limits = tf.constant([b.longest for b in buckets], tf.int64)
+    return tf.argmax(tf.reduce_all(as_lengths(lengths) <= limits, axis=1))
+
+
+def as_lengths(lengths: Any) -> tf.Tensor:
+    """What a `length` function returned, as a vector."""
+    parts = [tf.cast(part, tf.int64) for part in tf.nest.flatten(lengths)]
+    for part in parts:
+        if part.shape.rank != 0:
+            raise ValueError(
+                f"Expected length to return one number or a tuple of them, got shape {part.shape}."
+            )
+    return tf.stack(parts)
 
 
 def pad_to(x: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
@@ -197,7 +221,7 @@ def pad_to(x: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
 
 
 def _check_arguments(
-    batch_size: int | None, max_tokens: int | None, boundaries: Sequence[int] | None, replicas: int
+    batch_size: int | None, max_tokens: int | None, boundaries: Boundaries | None, replicas: int
 ) -> None:
     if batch_size is None and max_tokens is None:
         raise ValueError("Expected batch_size or max_tokens, got neither.")
@@ -208,19 +232,18 @@ def _check_arguments(
     ]:
         if value is not None and value < 1:
             raise ValueError(f"Expected {name} of at least 1, got {value}.")
-    if boundaries is not None and any(a >= b for a, b in itertools.pairwise([-1, *boundaries])):
-        raise ValueError(f"Expected ascending boundaries from 0 up, got {list(boundaries)}.")
+    limits = [] if boundaries is None else [np.ravel(b).tolist() for b in boundaries]
+    if any(a >= b or min(b) < 0 for a, b in itertools.pairwise([[], *limits])):
+        raise ValueError(f"Expected ascending boundaries from 0 up, got {boundaries}.")
 
 
 def _measure(dataset: tf.data.Dataset, length: Length) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Every example's length [N], and its shapes [N, rank] for each dense field."""
+    """Every example's lengths [N, D], and its shapes [N, rank] for each dense field."""
     if dataset.cardinality() == tf.data.INFINITE_CARDINALITY:
         raise DataError("The dataset to bucket never ends. Call repeat() after bucket().")
 
     def measure(*example: Any) -> tuple[tf.Tensor, ...]:
-        size = tf.cast(length(*example), tf.int64)
-        if size.shape.rank != 0:
-            raise ValueError(f"Expected length to return one number, got shape {size.shape}.")
+        size = as_lengths(length(*example))
         return size, *(tf.shape(x) for x in tf.nest.flatten(example) if isinstance(x, tf.Tensor))
 
     chunks = list(dataset.map(measure).batch(4096).as_numpy_iterator())
@@ -233,7 +256,9 @@ def _measure(dataset: tf.data.Dataset, length: Length) -> tuple[np.ndarray, list
     return lengths, shapes
 
 
-def _batch_size(longest: int, batch_size: int | None, max_tokens: int | None, replicas: int) -> int:
+def rows_in_batch(
+    longest: int, batch_size: int | None, max_tokens: int | None, replicas: int
+) -> int:
     if max_tokens is None:
         assert batch_size is not None
         return batch_size

@@ -1,7 +1,8 @@
 """What a dataset's earlier stages did to it. The one place that reads tf.data's private graph."""
 
+import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import tensorflow as tf
@@ -9,6 +10,15 @@ import tensorflow as tf
 from tfkit.errors import DataError
 
 _BATCHING = {"batch", "padded_batch", "parallel_batch", "map_and_batch", "group_by_window"}
+_KEEPING_ALL = {
+    "map",
+    "parallel_map",
+    "shuffle",
+    "cache",
+    "prefetch",
+    "options",
+    "assert_cardinality",
+}
 # Counting what a stage removed is a courtesy, and its input may be endless.
 _MOST_COUNTED = 1_000_000
 
@@ -51,11 +61,75 @@ def what_emptied(dataset: tf.data.Dataset) -> str:
 def count_dropped_remainder(dataset: tf.data.Dataset) -> int:
     """The elements that never reach a batch because of `drop_remainder=True`."""
     for name, stage in stages(dataset):
-        if name in _BATCHING and tf.get_static_value(getattr(stage, "_drop_remainder", False)):
-            source = stage._inputs()[0]
-            if source.cardinality() != tf.data.INFINITE_CARDINALITY:
-                return count(source) % int(stage._batch_size)
+        if name not in _BATCHING or is_endless(source := stage._inputs()[0]):
+            continue
+        if tf.get_static_value(getattr(stage, "_drop_remainder", False)):
+            size = int(source.cardinality())
+            return (count(source) if size < 0 else size) % int(stage._batch_size)
+        if _closure(stage, "_reduce_func").get("drop_remainder"):
+            return count(source) - count(stage.unbatch())
     return 0
+
+
+def is_endless(dataset: tf.data.Dataset) -> bool:
+    """Also where a later `filter` or bucketing has made its cardinality unknown."""
+    for name, stage in stages(dataset):
+        size = stage.cardinality()
+        if size != tf.data.UNKNOWN_CARDINALITY or name in ("take", "take_while", "zip"):
+            return bool(size == tf.data.INFINITE_CARDINALITY)
+    return False
+
+
+def before_batching(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    return next(stage._inputs()[0] for name, stage in stages(dataset) if name in _BATCHING)
+
+
+def size_before_filters(dataset: tf.data.Dataset) -> int | None:
+    """The examples that reach the first `filter`, if that is known and nothing else drops any."""
+    filtered = False
+    for name, stage in stages(dataset):
+        if filtered and (size := int(stage.cardinality())) >= 0:
+            return None if is_batched(stage) else size
+        filtered |= name == "filter"
+        if name not in _BATCHING | _KEEPING_ALL | {"filter"}:
+            break
+    return None
+
+
+def cut_after_shuffle(dataset: tf.data.Dataset) -> str | None:
+    """ "take" or "skip", if one follows a shuffle that differs in each epoch."""
+    cut = None
+    for name, stage in stages(dataset):
+        if name in ("take", "skip") and not is_endless(stage._inputs()[0]):
+            cut = "skip" if cut == "skip" else name
+        elif cut and name == "shuffle" and stage._reshuffle_each_iteration:
+            return cut
+    return None
+
+
+def stock_boundaries(dataset: tf.data.Dataset) -> list[int] | None:
+    """Those given to `bucket_by_sequence_length`, as the longest length in each bucket."""
+    for _, stage in stages(dataset):
+        if limits := _closure(stage, "_key_func").get("bucket_boundaries"):
+            return [int(limit) - 1 for limit in limits]
+    return None
+
+
+def note(dataset: tf.data.Dataset, **facts: Any) -> tf.data.Dataset:
+    """Leave facts on a dataset, for `noted` to find from any later stage."""
+    dataset._tfkit_facts = facts
+    return dataset
+
+
+def noted(data: Any, fact: str) -> Any:
+    found = stages(data) if isinstance(data, tf.data.Dataset) else ()
+    facts = (getattr(stage, "_tfkit_facts", {}) for _, stage in found)
+    return next((known[fact] for known in facts if fact in known), None)
+
+
+def _closure(stage: tf.data.Dataset, attribute: str) -> Mapping[str, Any]:
+    function = getattr(getattr(stage, attribute, None), "_func", None)
+    return inspect.getclosurevars(function).nonlocals if inspect.isfunction(function) else {}
 
 
 def require_examples(data: Any, name: str) -> None:

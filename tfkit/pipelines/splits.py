@@ -1,9 +1,7 @@
 """Checks that the splits of a corpus are there, and are different data."""
 
-import hashlib
-import itertools
 import warnings
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,12 +10,16 @@ import tensorflow as tf
 from tfkit.corpora.split import Split
 from tfkit.errors import DataError, DataWarning
 from tfkit.pipelines import lineage
+from tfkit.pipelines.columns import digest
+from tfkit.pipelines.reading import Reading, count_rows
 
 MAX_OVERLAP = 0.5
 
 
 def verify_splits(splits: Mapping[str, Any], *, max_overlap: float = MAX_OVERLAP) -> dict[str, int]:
     """Check named splits, and return the number of examples in each.
+
+    `tfkit.validate` makes these checks among many more, and reports where this raises.
 
     Args:
         splits: Finite datasets, batched or not, or sequences of examples. Every other split is
@@ -26,92 +28,58 @@ def verify_splits(splits: Mapping[str, Any], *, max_overlap: float = MAX_OVERLAP
             that give a `tfkit.DataWarning` with their count.
 
     Raises:
-        tfkit.DataError: A split is empty, endless or largely a repeat of train. The message covers
-            every such split.
+        tfkit.DataError: A split is empty, endless, fails to load or is largely a repeat of train.
+            The message covers every such split.
     """
     if "train" not in splits:
         raise ValueError(f"Expected a split named 'train', got {list(splits)}.")
-    sizes: dict[str, int] = {}
+    keys: dict[str, np.ndarray] = {}
     problems: list[str] = []
-    in_train: set[Hashable] = set()
-    for name, split in sorted(splits.items(), key=lambda item: item[0] != "train"):
-        if (
-            isinstance(split, tf.data.Dataset)
-            and split.cardinality() == tf.data.INFINITE_CARDINALITY
-        ):
+    for name, split in train_first(splits).items():
+        if isinstance(split, tf.data.Dataset) and lineage.is_endless(split):
             problems.append(f"The {name} split never ends. Check it before repeat().")
             continue
-        keys = list(_keys(split))
-        sizes[name] = len(keys)
-        if not keys:
-            problems.append(f"The {name} split is empty: {_why_empty(split)}. {_remedy(split)}")
-        elif name == "train":
-            in_train = set(keys)
-        elif repeats := [position for position, key in enumerate(keys) if key in in_train]:
-            first = split.records[repeats[0]].place if isinstance(split, Split) else None
-            message = (
-                f"{len(repeats):,} of the {len(keys):,} examples in {name} are also in train "
-                f"(the first is at {first or f'position {repeats[0]}'})."
-            )
-            if len(repeats) > max_overlap * len(keys):
+        reading = Reading(split)
+        digests = [digest(chunk.values(), count_rows(chunk)) for chunk in reading]
+        keys[name] = np.concatenate(digests) if digests else np.zeros(0, np.uint64)
+        if reading.failures:
+            cause = reading.failures[0][1]
+            problems.append(f"The {name} split fails to load: {cause} tfkit.validate shows where.")
+        elif not digests:
+            problems.append(" ".join(describe_empty(name, split)))
+        elif name != "train" and len(repeats := repeated(keys[name], keys.get("train", []))):
+            message = describe_overlap(name, len(repeats), len(keys[name]))
+            message = f"{message[:-1]} (the first is at position {repeats[0]})."
+            if len(repeats) > max_overlap * len(keys[name]):
                 problems.append(f"{message} Its scores would measure memory. Use held-out data.")
             else:
                 warnings.warn(message, DataWarning, stacklevel=2)
     if problems:
         raise DataError("\n".join(problems))
-    return sizes
+    return {name: len(found) for name, found in keys.items()}
 
 
-def _why_empty(split: Any) -> str:
+def train_first(splits: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(sorted(splits.items(), key=lambda item: item[0] != "train"))
+
+
+def repeated(keys: np.ndarray, others: Any) -> np.ndarray:
+    """The positions of the keys that are among the others."""
+    return np.flatnonzero(np.isin(keys, others))
+
+
+def describe_overlap(name: str, repeats: int, size: int) -> str:
+    return f"{repeats:,} of the {size:,} examples in {name} are also in train."
+
+
+def describe_empty(name: str, split: Any) -> tuple[str, str]:
+    """What emptied the split, and the remedy."""
+    cause, remedy = "it has no examples", "Give it at least one example."
     if isinstance(split, tf.data.Dataset):
-        return lineage.what_emptied(split)
-    return split.why_empty() if isinstance(split, Split) else "it has no examples"
-
-
-def _remedy(split: Any) -> str:
-    if not isinstance(split, Split) or not split.removed:
-        return "Give it at least one example."
-    limited = any(reason.startswith("by ") for reason in split.removed)
-    return f"{'Relax that limit' if limited else 'Correct those'}, or give it other data."
-
-
-def _keys(split: Any) -> Iterable[Hashable]:
-    if isinstance(split, Split):
-        return (record.content for record in split.records)
-    if not isinstance(split, tf.data.Dataset):
-        return (_digest(_fields(example)) for example in split)
-    examples = split.unbatch() if lineage.is_batched(split) else split
-    return _dataset_keys(examples)
-
-
-def _fields(example: Any) -> list[Any]:
-    """The arrays of an example. A list is data, and tuples and dicts are structure."""
-    if isinstance(example, Mapping):
-        example = tuple(example[key] for key in sorted(example))
-    if isinstance(example, tuple):
-        return list(itertools.chain.from_iterable(map(_fields, example)))
-    return [example]
-
-
-def _dataset_keys(examples: tf.data.Dataset) -> Iterator[bytes]:
-    def as_arrays(*example: Any) -> tuple[tf.Tensor, ...]:
-        return tuple(tf.nest.flatten(example, expand_composites=True))
-
-    return map(_digest, examples.map(as_arrays).as_numpy_iterator())
-
-
-def _digest(fields: Iterable[Any]) -> bytes:
-    digest = hashlib.blake2b(digest_size=16)
-    for array in map(_without_padding, fields):
-        content = array.tobytes() if array.dtype.kind == "f" else repr(array.tolist()).encode()
-        digest.update(repr(array.shape).encode() + content)
-    return digest.digest()
-
-
-def _without_padding(field: Any) -> np.ndarray:
-    """The array without the zeros or empty strings that end each of its axes."""
-    array = np.asarray(field)
-    if array.ndim == 0:
-        return array
-    filled = np.argwhere(array)
-    return array[tuple(slice(last + 1) for last in filled.max(axis=0, initial=-1))]
+        cause = lineage.what_emptied(split)
+    elif isinstance(split, Split):
+        cause = split.why_empty()
+        if split.removed:
+            limited = any(reason.text.startswith("by ") for reason in split.removed)
+            remedy = f"{'Relax that limit' if limited else 'Correct those'}, or give it other data."
+    return f"The {name} split is empty: {cause}.", remedy

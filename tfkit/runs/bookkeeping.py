@@ -3,16 +3,21 @@
 import logging
 import math
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 
 from tfkit.runs.folder import RunFolder
-from tfkit.runs.recipe import Recipe
+from tfkit.runs.recipe import Evaluation, Recipe
 from tfkit.training.checkpoints import save_weights
 from tfkit.training.schedule import Schedule
 
 _log = logging.getLogger(__name__)
+
+
+class Best(NamedTuple):
+    epoch: int
+    dev: Evaluation
 
 
 class Bookkeeping(keras.callbacks.Callback):
@@ -30,7 +35,13 @@ class Bookkeeping(keras.callbacks.Callback):
         self._began = began
         self._best_score = -math.inf
         self._improved_in = 0
-        self.best: dict[str, Any] = {}
+        self._latest = Evaluation({}, {}, [])
+        self.best = Best(0, self._latest)
+
+    def metrics_of(self, evaluation: Evaluation) -> dict[str, float]:
+        """Holds on to an evaluation of dev, in case its epoch proves the best."""
+        self._latest = evaluation
+        return evaluation.metrics
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if self._metric not in logs:
@@ -48,13 +59,14 @@ class Bookkeeping(keras.callbacks.Callback):
         if score > self._best_score:
             self._improved_in = epoch
         if score >= self._best_score:  # Of equals, the later has trained more.
-            self._best_score, self.best = score, row
+            self._best_score, self.best = score, Best(epoch, self._latest)
             save_weights(self.model, self._run.best_checkpoint)
             self._run.update(best=row)
+            self._run.write_evaluation("dev", self._latest)
         _log.info(
-            "epoch %d: loss %.3f, dev %s %.2f%s, %.0f s",
+            "epoch %d: loss %.3f, dev %s %.4g%s, %.0f s",
             *(epoch, logs["loss"], self._metric.removeprefix("val_"), logs[self._metric]),
-            *(" (best)" if self.best is row else "", row["seconds"]),
+            *(" (best)" if self.best.epoch == epoch else "", row["seconds"]),
         )
         if epoch - self._improved_in >= self._patience:
             _log.info("Stopping early: dev has not improved for %d epochs.", self._patience)

@@ -9,6 +9,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
+Size = Annotated[int, Field(ge=1, le=8192)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
 DEFAULT_EPOCHS = 20
 
 
@@ -49,7 +51,7 @@ class DataConfig(Section):
 class TrainingConfig(Section):
     epochs: PositiveInt | None = None
     minutes: PositiveFloat | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    seed: Seed = 0
     replicas: Annotated[int, Field(ge=1, le=64)] = 1
     learning_rate: PositiveFloat = 3e-3
     warmup_steps: Annotated[int, Field(ge=0)] = 100

@@ -8,15 +8,32 @@ from typing import Any
 from tfkit.corpora.discovery import files_under, find_splits
 from tfkit.corpora.split import Split, describe_files
 from tfkit.errors import DataError, UsageError
+from tfkit.findings import MOST_EXAMPLES
 from tfkit.runs.config import Config
 from tfkit.runs.recipe import Recipe
 
 _log = logging.getLogger(__name__)
 SPLITS = ("train", "dev", "test")
-_NAMES_SHOWN = 3
 
 
 def load_splits(recipe: Recipe, config: Config) -> dict[str, Split[Any]]:
+    """As `read_splits`, but there must be a train split, and no malformed file."""
+    splits = read_splits(recipe, config)
+    if "train" not in splits:
+        raise DataError(
+            f"{config.data.dir} has {' and '.join(splits)} files but none with 'train' in its "
+            "name. Name the files with --train, --dev and --test."
+        )
+    require_well_formed(*splits.values())
+    return splits
+
+
+def require_well_formed(*splits: Split[Any]) -> None:
+    if faults := [fault for split in splits for fault in split.faults]:
+        raise DataError("\n".join(_first(faults)))
+
+
+def read_splits(recipe: Recipe, config: Config) -> dict[str, Split[Any]]:
     """Train, dev and, if there is one, test. No limit applies to test, which is scored whole."""
     data = config.data
     if data.dir is None and data.train is None:
@@ -26,10 +43,9 @@ def load_splits(recipe: Recipe, config: Config) -> dict[str, Split[Any]]:
         if path := getattr(data, name):
             files[name] = files_under(path, recipe.is_corpus_file)
     if "train" not in files:
-        raise DataError(
-            f"{data.dir} has {' and '.join(files)} files but none with 'train' in its name. Name "
-            "the files with --train, --dev and --test."
-        )
+        return {
+            name: read_split(recipe, config, files[name], name) for name in SPLITS if name in files
+        }
 
     parts = _read_parts(recipe, config, files.pop("train"), "train")
     splits = {name: recipe.usable(part) for name, part in parts.items() if name not in files}
@@ -61,28 +77,37 @@ def _read_parts(
 ) -> dict[str, Split[Any]]:
     parts: dict[str, Split[Any]] = {name: Split(files, [])}
     for file in files:
-        for record in recipe.read(file, config, parts[name].notes):
-            parts.setdefault(recipe.split_of(record) or name, Split(files, [])).records.append(
-                record
-            )
+        try:
+            for record in recipe.read(file, config, parts[name].notes):
+                part = parts.setdefault(recipe.split_of(record) or name, Split(files, []))
+                part.records.append(record)
+        except DataError as error:
+            parts[name].faults.append(str(error))
     return parts
 
 
-def report(name: str, split: Split[Any]) -> None:
+def log_size(name: str, split: Split[Any]) -> None:
     source = f"from {describe_files(split.files)}" if split.files else "carved from train"
     account = [f"{len(split.records):,} examples {source}", *split.account()]
     _log.info("%s: %s", name, "; ".join(account))
+
+
+def log_removed(name: str, split: Split[Any]) -> None:
     for reason, names in split.removed.items():
-        more = [f"and {len(names) - _NAMES_SHOWN:,} more"] * (len(names) > _NAMES_SHOWN)
-        lines = [f"{len(names):,} of {name} removed {reason}:", *names[:_NAMES_SHOWN], *more]
+        lines = [f"{len(names):,} of {name} removed {reason.text}:", *_first(names)]
         _log.warning("%s", "\n  ".join(lines))
+
+
+def _first(names: list[str]) -> list[str]:
+    more = len(names) - MOST_EXAMPLES
+    return names[:MOST_EXAMPLES] + [f"and {more:,} more"] * (more > 0)
 
 
 def describe(split: Split[Any]) -> dict[str, Any]:
     """What `run.json` keeps of a split."""
     return {
         "examples": len(split.records),
-        "removed": {reason: len(names) for reason, names in split.removed.items()},
+        "removed": {reason.text: len(names) for reason, names in split.removed.items()},
         "notes": dict(split.notes),
         "files": {str(file): sha256(file) for file in split.files},
     }

@@ -9,6 +9,7 @@ import yaml
 
 from tfkit.corpora.split import Split
 from tfkit.errors import DataError, UsageError
+from tfkit.findings import Report
 from tfkit.runs.config import Config
 from tfkit.runs.recipe import Evaluation, Vocabularies
 
@@ -61,13 +62,16 @@ class RunFolder:
 
     def write_removed(self, splits: Mapping[str, Split[Any]]) -> None:
         rows = [
-            {"split": name, "reason": reason, "example": example}
+            {"split": name, "reason": reason.text, "example": example}
             for name, split in splits.items()
             for reason, examples in split.removed.items()
             for example in examples
         ]
         if rows:
             write_text(self.path / "removed.jsonl", _json_lines(rows))
+
+    def write_validation(self, report: Report) -> None:
+        _write_json(self.path / "validation.json", report.to_dict())
 
     def log_epoch(self, metrics: Mapping[str, Any]) -> None:
         with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
@@ -78,7 +82,8 @@ class RunFolder:
 
     def write_evaluation(self, name: str, evaluation: Evaluation) -> None:
         folder = self.path / "eval"
-        _write_json(folder / f"{name}.json", {**evaluation.metrics, "labels": evaluation.breakdown})
+        table = {f"by_{evaluation.heading}": evaluation.breakdown}
+        _write_json(folder / f"{name}.json", {**evaluation.metrics, **table})
         reports = {"predictions.jsonl": _json_lines(evaluation.predictions), **evaluation.reports}
         for ending, lines in reports.items():
             write_text(folder / f"{name}.{ending}", lines)
@@ -106,7 +111,7 @@ def _write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 def write_text(path: Path, parts: Iterable[str]) -> None:
     """The file is never seen half written."""
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{path.name}")
     with partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.writelines(parts)

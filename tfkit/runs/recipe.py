@@ -3,20 +3,23 @@
 import abc
 import collections
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from tfkit.corpora.split import Split
+from tfkit.corpora.text import Line
 from tfkit.runs.config import Config
 
 if TYPE_CHECKING:
     import keras
+    import numpy as np
     import tensorflow as tf
 
     from tfkit.export.saved_model import Serving
 
-Vocabularies = dict[str, list[str]]
+# What a recipe learns from train before the first step, as JSON.
+Vocabularies = dict[str, list[Any]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,15 +29,17 @@ class TrainingData:
     length: Callable[..., Any]  # Of an example, or of a padded batch.
     augment: Callable[..., Any]  # Applied afresh to each batch.
     shortest_first: bool = False  # The rows ascend in length, and the first epoch keeps that order.
+    boundaries: list[Any] | None = None  # In place of the config's.
 
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
     metrics: dict[str, float]
-    breakdown: dict[str, dict[str, float]]  # Counts and metrics for each label.
+    breakdown: Mapping[str, Mapping[str, float | None]]  # Counts and metrics for each label.
     predictions: list[dict[str, Any]]
     # More files for `eval/`, by the ends of their names.
     reports: dict[str, Iterable[str]] = dataclasses.field(default_factory=dict)
+    heading: str = "label"  # What the breakdown is by.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +49,16 @@ class Prediction:
     data: dict[str, Any]
     title: str
     rows: list[tuple[str, str]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Mistake:
+    """A scored example as `tfkit report` shows it, if it is among the worst."""
+
+    size: float
+    unit: str
+    source: str
+    rows: dict[str, str]
 
 
 class StoredRun(Protocol):
@@ -100,6 +115,8 @@ class Recipe(abc.ABC):
     config_type: type[Config]
     metric: str  # The dev metric that picks the best checkpoint.
     higher_is_better: bool
+    shows_dev_table = False  # Whether training ends by printing the breakdown of dev.
+    expected_findings: frozenset[str] = frozenset()  # The codes that are no fault in this task.
 
     @abc.abstractmethod
     def is_corpus_file(self, path: Path) -> bool: ...
@@ -128,4 +145,24 @@ class Recipe(abc.ABC):
     def vocabularies(self, train: list[Any], config: Any) -> Vocabularies: ...
 
     @abc.abstractmethod
+    def fields(self, record: Any) -> dict[str, Any]:
+        """A record for validation, under the names that `validation.layout` knows."""
+
+    @abc.abstractmethod
+    def lengths(self, records: list[Any], config: Any, vocabularies: Vocabularies) -> "np.ndarray":
+        """The lengths [N, D] by which records are bucketed."""
+
+    @abc.abstractmethod
+    def mistake(self, prediction: dict[str, Any]) -> Mistake:
+        """From one of an evaluation's predictions."""
+
+    @abc.abstractmethod
     def task(self, config: Any, vocabularies: Vocabularies) -> Task: ...
+
+
+class ConversingRecipe(Recipe):
+    """One that `tfkit chat` can talk to. Its predictions' data hold a `reply`."""
+
+    @abc.abstractmethod
+    def awaiting_reply(self, turns: Sequence[Line], config: Any) -> Any:
+        """The record for a conversation so far."""

@@ -5,6 +5,7 @@ import logging
 import math
 import platform
 import sys
+import warnings
 from typing import Any, NamedTuple
 
 import keras
@@ -12,11 +13,10 @@ import tensorflow as tf
 
 import tfkit
 from tfkit.corpora.split import Split
-from tfkit.errors import DivergenceError
+from tfkit.errors import DataWarning, DivergenceError
 from tfkit.pipelines.bucketing import batch_ascending, batch_by_plan, fill_batches, plan_buckets
-from tfkit.pipelines.splits import verify_splits
-from tfkit.runs import corpus
-from tfkit.runs.bookkeeping import Bookkeeping
+from tfkit.runs import corpus, preflight
+from tfkit.runs.bookkeeping import Best, Bookkeeping
 from tfkit.runs.config import Config, TrainingConfig
 from tfkit.runs.folder import RunFolder
 from tfkit.runs.progress import ProgressBars
@@ -36,12 +36,12 @@ class Epochs(NamedTuple):
 
 def train(
     recipe: Recipe, config: Config, splits: dict[str, Split[Any]], run: RunFolder, began: float
-) -> dict[str, Any]:
-    """Train into `run`, and return the best epoch's metrics. `minutes` count from `began`."""
-    verify_splits(splits, max_overlap=config.data.max_overlap)
+) -> Best:
+    """Train into `run`, and return the best epoch. `minutes` count from `began`."""
     strategy = make_strategy(config.training.replicas)
+    vocabularies, report = preflight.inspect(recipe, config, splits)
+    preflight.require_ok(report)
     keras.utils.set_random_seed(config.training.seed)
-    vocabularies = recipe.vocabularies(splits["train"].records, config)
     with strategy.scope():
         task = recipe.task(config, vocabularies)
         task.compile(_optimizer(config.training))
@@ -50,7 +50,8 @@ def train(
         f"{task.model.count_params():,}",
         strategy.num_replicas_in_sync,
     )
-    epochs = _epochs(task.training_data(splits["train"].records), config)
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # The report has them.
+        epochs = _epochs(task.training_data(splits["train"].records), config)
 
     facts = {
         "recipe": config.recipe,
@@ -60,6 +61,7 @@ def train(
     }
     run.create(config, vocabularies, facts)
     run.write_removed(splits)
+    run.write_validation(report)
     status = "failed"
     try:
         best = _fit(recipe, task, config.training, epochs, splits["dev"].records, run, began)
@@ -90,7 +92,7 @@ def _epochs(data: TrainingData, config: Config) -> Epochs:
         data.length,
         batch_size=config.data.batch_size,
         max_tokens=config.data.max_tokens,
-        boundaries=config.data.boundaries,
+        boundaries=data.boundaries or config.data.boundaries,
         replicas=config.training.replicas,
     )
     shuffled = data.rows.shuffle(len(data.rows)).map(data.load)
@@ -98,8 +100,7 @@ def _epochs(data: TrainingData, config: Config) -> Epochs:
     batches = epoch.repeat()
     if data.shortest_first:
         batches = batch_ascending(data.rows, data.load, buckets).concatenate(batches)
-    lengths = ", ".join(str(bucket.longest) for bucket in buckets)
-    _log.info("batches: %s an epoch, of lengths %s", f"{len(epoch):,}", lengths)
+    _log.info("batches: %s an epoch, in %d bucket(s)", f"{len(epoch):,}", len(buckets))
     batches = fill_batches(batches, data.length, buckets).map(data.augment)
     return Epochs(batches.prefetch(4), len(epoch))
 
@@ -112,7 +113,7 @@ def _fit(
     dev: list[Any],
     run: RunFolder,
     began: float,
-) -> dict[str, Any]:
+) -> Best:
     schedule = Schedule(
         training.learning_rate,
         warmup_steps=training.warmup_steps,
@@ -121,13 +122,13 @@ def _fit(
         deadline=training.minutes and began + 60 * training.minutes,
     )
     nan_guard = TerminateOnNaN()
+    books = Bookkeeping(run, recipe, schedule, training.patience, began)
     evaluation = SafeEvaluation(
         task.evaluation_batches(dev),
         checkpoint=run.last_checkpoint,
-        score=lambda _, data: task.score(dev, data).metrics,
+        score=lambda _, data: books.metrics_of(task.score(dev, data)),
         every=math.ceil(max(training.evaluation_steps, 1) / epochs.steps),
     )
-    books = Bookkeeping(run, recipe, schedule, training.patience, began)
     with contextlib.closing(ProgressBars(schedule.progress)) as bars:
         task.model.fit(
             epochs.batches,

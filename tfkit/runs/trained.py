@@ -41,7 +41,7 @@ class TrainedRun:
     @functools.cached_property
     def splits(self) -> dict[str, Split[Any]]:
         for name in ("train", "dev"):
-            self._files_of(name, "This decoder is prepared from it, once. Put it back.")
+            self._files_of(name, "Put it back where it was.")
         return corpus.load_splits(self.recipe, self.config)
 
     def derived(self, name: str, make: Callable[[], Iterable[str]]) -> Path:
@@ -80,7 +80,8 @@ class TrainedRun:
             name, files = "test", self._files_of("test", "Give --data FILE.")
             if not files:
                 raise UsageError(
-                    f"{self.folder.path} was trained with no test split. Give --data FILE."
+                    f"{self.folder.path} was trained with no test split. Give --data FILE, or "
+                    "--split dev."
                 )
         else:
             found = find_splits(data, self.recipe.is_corpus_file)
@@ -88,7 +89,9 @@ class TrainedRun:
                 raise UsageError(f"{data} has {' and '.join(found)} but no test. Name one file.")
             name, files = f"on-{data.resolve().name}", found.get("test") or found.popitem()[1]
         split = corpus.read_split(self.recipe, self.config, files, "test")
-        corpus.report(name, split)
+        corpus.require_well_formed(split)
+        corpus.log_size(name, split)
+        corpus.log_removed(name, split)
         if not split.records:
             raise DataError(f"There is nothing to score: {split.why_empty()}. Give other --data.")
         return name, split

@@ -8,7 +8,7 @@ from pathlib import Path
 from tfkit.corpora.speech import kaldi, manifests, recordings, sphinx
 from tfkit.corpora.speech.audio import is_audio
 from tfkit.corpora.speech.utterance import Utterance
-from tfkit.corpora.text import read_lines
+from tfkit.corpora.text import format_suffix, read_lines
 
 _LIST = re.compile(r"^text$|^manifest|\.(jsonl?|[ct]sv|txt)(\.gz)?$|\.(transcription|zip)$", re.I)
 # PaddleSpeech's raw copies, and Common Voice's tables of rejected clips and of other things.
@@ -34,7 +34,7 @@ def read_utterances(
 ) -> Iterator[Utterance]:
     """The utterances that a file lists. What it holds that gives none is counted in `notes`."""
     notes = collections.Counter() if notes is None else notes
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = format_suffix(path)
     if is_audio(path):
         return recordings.read_recording(path)
     if suffix == ".zip":

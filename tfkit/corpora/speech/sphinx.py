@@ -28,4 +28,5 @@ def read(path: Path) -> Iterator[Utterance]:
                 "the two files in the same order."
             )
         audio = locate(name, [path.parent / ".." / "wav", path.parent / "wav", path.parent])
-        yield Utterance(line.place, Clip(audio.resolve()), _MARKUP.sub("", match[1]).strip())
+        text, speaker = _MARKUP.sub("", match[1]).strip(), Path(name).parent.name or None
+        yield Utterance(line.place, Clip(audio.resolve()), text, speaker)

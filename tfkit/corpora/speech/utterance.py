@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from tfkit.corpora.text import Place
 
+# From the lowest sample to the highest, where full scale is 1: three steps of 16-bit audio.
+SILENCE = 1e-4
+
 
 class Clip(NamedTuple):
     """A recording, or the part of it from `start` to `end` in seconds."""
@@ -35,6 +38,7 @@ class Utterance:
     # Known once the audio has been decoded.
     seconds: float = 0.0
     digest: bytes = b""
+    is_silent: bool = False
 
     @property
     def content(self) -> bytes:

@@ -4,15 +4,18 @@ import collections
 import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from tfkit.corpora import speech
 from tfkit.corpora.speech import audio, transcripts
 from tfkit.corpora.speech.utterance import Clip, Utterance
 from tfkit.corpora.split import Split
 from tfkit.corpora.text import Place
-from tfkit.recipes.asr import screening
+from tfkit.recipes.asr import scoring, screening
 from tfkit.recipes.asr.config import AsrConfig
-from tfkit.runs.recipe import Recipe, Task, Vocabularies
+from tfkit.runs.recipe import Mistake, Recipe, Task, Vocabularies
 
 
 class AsrRecipe(Recipe):
@@ -52,6 +55,21 @@ class AsrRecipe(Recipe):
     def vocabularies(self, train: list[Utterance], config: AsrConfig) -> Vocabularies:
         characters = {character for utterance in train for character in utterance.text}
         return {"characters": ["", *sorted(characters)]}  # The blank spells nothing.
+
+    def fields(self, record: Utterance) -> dict[str, Any]:
+        sound = {"digest": record.digest, "frames": round(100 * record.seconds)}
+        return {**sound, "transcript": list(record.text), "speaker": record.speaker or ""}
+
+    def lengths(
+        self, records: list[Utterance], config: AsrConfig, vocabularies: Vocabularies
+    ) -> np.ndarray:
+        return np.array([[screening.count_frames(record, config)] for record in records])
+
+    def mistake(self, prediction: dict[str, Any]) -> Mistake:
+        rows = {"reference": prediction["reference"], "heard": prediction["text"]}
+        found = scoring.align_words(*([text] for text in rows.values()))
+        errors = found.substitutions + found.insertions + found.deletions
+        return Mistake(errors, "word error(s)", prediction["audio"], rows)
 
     def task(self, config: AsrConfig, vocabularies: Vocabularies) -> Task:
         from tfkit.recipes.asr.task import AsrTask

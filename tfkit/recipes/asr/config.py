@@ -5,9 +5,8 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from tfkit.runs.config import Config, DataConfig, Fraction, Rate, Section, TrainingConfig
+from tfkit.runs.config import Config, DataConfig, Fraction, Rate, Section, Size, TrainingConfig
 
-Size = Annotated[int, Field(ge=1, le=8192)]
 Stride = Annotated[int, Field(ge=1, le=5)]
 Change = Annotated[float, Field(ge=0, le=0.5)]
 Count = Annotated[float, Field(ge=0, le=20)]

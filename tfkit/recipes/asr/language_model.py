@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from tfkit.corpora.speech.transcripts import tidy_spaces, words
+from tfkit.corpora.speech.transcripts import tidy_spaces
 from tfkit.corpora.speech.utterance import Utterance
+from tfkit.corpora.words import words
 from tfkit.errors import DataError, DataWarning
 from tfkit.ngram.arpa import format_arpa, read_arpa
 from tfkit.ngram.kneser_ney import estimate

@@ -5,7 +5,7 @@ from typing import Any
 
 import jiwer
 
-from tfkit.corpora.speech.transcripts import words
+from tfkit.corpora.words import words
 
 _KINDS = ("substitutions", "insertions", "deletions")
 

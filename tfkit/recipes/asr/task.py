@@ -10,8 +10,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfkit.corpora.speech import transcripts
 from tfkit.corpora.speech.utterance import Utterance
+from tfkit.corpora.words import WORD
 from tfkit.export.saved_model import Serving
 from tfkit.ngram.search import BeamSearch
 from tfkit.ops.ctc import length_mask
@@ -72,7 +72,7 @@ class AsrTask(Task):
         ]
         errors = scoring.aligned_errors(list(map(str, records)), references, texts)
         metrics = {"examples": len(records), **metrics}
-        return Evaluation(metrics, table, predictions, {"errors.txt": errors})
+        return Evaluation(metrics, table, predictions, {"errors.txt": errors}, heading="unit")
 
     def predict(self, records: list[Utterance]) -> Iterator[Prediction]:
         found = {}
@@ -163,5 +163,5 @@ class AsrTask(Task):
                 "start": seconds(steps[word.start()].start),
                 "end": seconds(steps[word.end() - 1].stop),
             }
-            for word in transcripts.WORD.finditer(self._spelt(labels))
+            for word in WORD.finditer(self._spelt(labels))
         ]

@@ -4,15 +4,20 @@ import collections
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from tfkit.corpora import srl as corpora
-from tfkit.corpora.split import Split
+from tfkit.corpora.split import Reason, Split
 from tfkit.corpora.srl.marked import MARK, parse_marked
 from tfkit.corpora.srl.proposition import Proposition
 from tfkit.corpora.text import Line, Place, read_lines
 from tfkit.errors import DataError
+from tfkit.recipes.srl import scoring
 from tfkit.recipes.srl.config import SrlConfig
-from tfkit.runs.recipe import Recipe, Task, Vocabularies
+from tfkit.runs.recipe import Mistake, Recipe, Task, Vocabularies
+from tfkit.tags import spans_to_bio
 
 
 class SrlRecipe(Recipe):
@@ -33,7 +38,8 @@ class SrlRecipe(Recipe):
     ) -> Split[Proposition]:
         if (most := config.data.max_length) is None:
             return split
-        return split.without(f"by max_length={most}", lambda record: record.length > most)
+        reason = Reason("too-long", f"by max_length={most}")
+        return split.without(reason, lambda record: record.length > most)
 
     def read_input(self, argument: str, position: int) -> Iterable[Proposition]:
         """A marked sentence, a file of them ("-" is standard input), or a corpus file."""
@@ -54,6 +60,20 @@ class SrlRecipe(Recipe):
         from tfkit.recipes.srl.examples import build_vocabularies
 
         return build_vocabularies(train, config.model)
+
+    def fields(self, record: Proposition) -> dict[str, Any]:
+        tags = spans_to_bio(record.spans, record.length)
+        document = "" if record.document == record.place.path else record.document
+        inputs = {"words": list(record.words), "predicate": record.predicate}
+        return {**inputs, "tags": tags, "document": document}
+
+    def lengths(
+        self, records: list[Proposition], config: SrlConfig, vocabularies: Vocabularies
+    ) -> np.ndarray:
+        return np.array([[record.length] for record in records])
+
+    def mistake(self, prediction: dict[str, Any]) -> Mistake:
+        return scoring.mistake(prediction)
 
     def task(self, config: SrlConfig, vocabularies: Vocabularies) -> Task:
         from tfkit.recipes.srl.task import SrlTask

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from tfkit.corpora.srl import Format
-from tfkit.runs.config import Config, DataConfig, Rate, Section
+from tfkit.runs.config import Config, DataConfig, Rate, Section, Size
 
 
 class SrlData(DataConfig):
@@ -15,8 +15,8 @@ class SrlData(DataConfig):
 
 class SrlModel(Section):
     layers: Annotated[int, Field(ge=1, le=64)] = 4
-    units: Annotated[int, Field(ge=1, le=8192)] = 128
-    embedding_size: Annotated[int, Field(ge=1, le=8192)] = 64
+    units: Size = 128
+    embedding_size: Size = 64
     min_count: PositiveInt = 2
     cell_clip: PositiveFloat | None = 50.0
     peepholes: bool = False

@@ -6,8 +6,10 @@ are. With no `X` before it, it is an `X` itself. `V` is not scored. `R-X` is a r
 
 import collections
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from tfkit.tags import Span
+from tfkit.runs.recipe import Mistake
+from tfkit.tags import Span, bio_to_spans
 
 Argument = tuple[str, tuple[tuple[int, int], ...]]
 
@@ -38,6 +40,20 @@ def score(
         for role, count in sorted(counts.items(), key=lambda item: (-item[1]["gold"], item[0]))
     }
     return _rates(sum(counts.values(), collections.Counter())), by_role
+
+
+def mistake(prediction: dict[str, Any]) -> Mistake:
+    words = prediction["words"]
+    sides = {"gold": prediction["gold"], "predicted": prediction["tags"]}
+    spans = {side: bio_to_spans(tags) for side, tags in sides.items()}
+    marked = (f"[{w}]" if i == prediction["predicate"] else w for i, w in enumerate(words))
+    rows = {
+        side: "; ".join(f"{label}: {' '.join(words[start:stop])}" for label, start, stop in found)
+        for side, found in spans.items()
+    }
+    wrong = len(arguments(spans["gold"]) ^ arguments(spans["predicted"]))
+    rows = {"sentence": " ".join(marked), **rows}
+    return Mistake(wrong, "missed or spurious", prediction["source"], rows)
 
 
 def _rates(count: collections.Counter[str]) -> dict[str, float]:

@@ -1,0 +1,2 @@
+# The Self-dialogue Corpus's conversations about music, as built by build_self_dialogue.py.
+dir: ../data/self-dialogue

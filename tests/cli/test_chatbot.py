@@ -1,0 +1,150 @@
+"""The whole path, from conversations to a served model."""
+
+import itertools
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.support import json_lines, read_json, succeeds, tfkit_command
+from tfkit.cli.options import open_run
+from tfkit.export.saved_model import answers_in_new_process
+from tfkit.pipelines.subwords import END_ID, Subwords
+
+TINY = [f"--set=model.{setting}" for setting in ("units=48", "embedding_size=32", "subwords=400")]
+CLASSIC = "--set=data.boundaries=[[5,10],[10,15],[20,25],[40,50]]"
+# One reply is given three times as often as each other.
+REPLIES = {
+    "sun": "It is hot.",
+    "rain": "Wet 🙂",
+    **dict.fromkeys(["fog", "ice", "hail"], "No idea."),
+}
+WORDS = ["so", "well", "now", "look", "hey", "oh", "hm"]
+PAIRS = [
+    (f"{a} {b} {topic}", reply)
+    for a, b in itertools.product(WORDS, WORDS)
+    for topic, reply in REPLIES.items()
+]
+
+
+def write(path, pairs):
+    path.write_text("".join(f"{prompt}\n{reply}\n" for prompt, reply in pairs))
+    return path
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    data = tmp_path_factory.mktemp("chat")
+    long = [(" ".join(["so"] * n), "It is hot.") for n in (30, 60)]
+    write(data / "train.txt", PAIRS[25:] + long)
+    write(data / "dev.txt", PAIRS[:10])
+    write(data / "test.txt", [*PAIRS[10:25], ("语" * 900, "Новое " * 400)])
+    options = ["--epochs=25", "--set=data.batch_size=16", "--set=training.learning_rate=0.01"]
+    options += ["--set=model.prompt_dropout=0.25", "--set=training.patience=null", CLASSIC, *TINY]
+    done = tfkit_command("train", "chatbot", "--data", data, "--out", data / "run", *options)
+    succeeds(done)
+    return data / "run", done
+
+
+@pytest.fixture
+def run(trained):
+    return trained[0]
+
+
+def test_founding_case_empty_buckets_and_pairs_too_long_for_the_last(trained):
+    run, done = trained
+    assert "Dropped 2 empty bucket(s), for lengths up to (10, 15), up to (20, 25)." in done.stderr
+    assert "1 of the 222 train pairs are too long for every bucket" in done.stderr
+    assert read_json(run / "run.json")["data"]["train"]["examples"] == 222
+    table = read_json(run / "eval/dev.json")["by_bucket"]
+    assert [row["pairs"] for row in table.values()] == [10, 0, 0, 0]
+    assert table["(5, 10)"]["perplexity"] < 1.1
+    assert ["(40,", "50)", "0", "empty"] in map(str.split, done.stdout.splitlines())
+
+
+def test_founding_case_a_dev_set_that_is_the_first_lines_of_train(cli, tmp_path):
+    write(tmp_path / "train.txt", PAIRS)
+    write(tmp_path / "dev.txt", PAIRS[:20])
+    done = cli("train", "chatbot", "--data", tmp_path, "--out", tmp_path / "run", CLASSIC)
+    assert done.returncode == 1
+    assert "20 of the 20 examples in dev are also in train" in done.stderr
+
+
+def test_evaluate_scores_every_test_pair_whole(run, cli):
+    scores = json.loads(succeeds(cli("evaluate", run, "--json")))
+    assert list(scores) == [
+        *("examples", "bits_per_char", "perplexity", "bleu", "distinct_1", "distinct_2")
+    ]
+    rows = json_lines((run / "eval/test.predictions.jsonl").read_text())
+    assert scores["examples"] == len(rows) == 16
+    assert [row["reply"] for row in rows[:15]] == [reply for _, reply in PAIRS[10:25]]
+    assert rows[-1]["bits"] > 4000
+    characters = sum(len(row["reference"]) + 1 for row in rows)
+    bits = sum(row["bits"] for row in rows)
+    assert scores["bits_per_char"] == pytest.approx(bits / characters, rel=1e-4)
+    dev = json.loads(succeeds(cli("evaluate", run, "--json", "--split", "dev")))
+    best = read_json(run / "run.json")["best"]["val_bits_per_char"]
+    assert dev["bits_per_char"] == pytest.approx(best, rel=1e-4)
+
+
+def test_with_no_prompt_the_model_is_a_language_model_of_the_replies(run):
+    subwords = Subwords(read_json(run / "vocabularies.json")["subwords"])
+    replies = subwords.encode_all(["No idea.", "It is hot.", "Wet 🙂"]).to_tensor()
+    model = open_run(run, {}).load_task().model
+    log_probs = model({"prompt": tf.fill([3, 1], END_ID), "reply": replies})
+    np.testing.assert_allclose(np.exp(log_probs), [0.6, 0.2, 0.2], atol=0.12)
+
+
+def test_chat_reads_a_pipe_and_shows_the_best_replies(run):
+    text = succeeds(tfkit_command("chat", run, "--best", 3, "--json", input="so so sun\n\nhm rain"))
+    first, second = json_lines(text)
+    assert (first["reply"], second["reply"]) == ("It is hot.", "Wet 🙂")
+    scores = [row["score"] for row in first["best"]]
+    assert len(scores) == 3
+    assert scores == sorted(scores, reverse=True)
+
+
+def test_chat_prompts_at_a_terminal(run):
+    ours, theirs = pty.openpty()
+    os.write(ours, b"so so sun\n\x04")
+    command = [sys.executable, "-m", "tfkit", "chat", run]
+    done = subprocess.run(command, stdin=theirs, capture_output=True, text=True, timeout=120)
+    assert succeeds(done) == "> It is hot.\n> "
+
+
+def test_sampling_is_seeded(run, cli):
+    def draw(seed):
+        options = ["method=sample", "temperature=3", "top_p=1", f"seed={seed}"]
+        return succeeds(cli("predict", run, "hm", "oh", *(f"--set=decoding.{o}" for o in options)))
+
+    assert draw(1) == draw(1) != draw(2)
+
+
+def test_the_export_gives_the_ids_and_replies_of_the_trained_model(run, cli, tmp_path):
+    assert "a beam of 5" in succeeds(cli("export", run, "--out", tmp_path / "served"))
+    prompts = ["oh oh sun", "so " * 40 + "rain", "Ünseen 語\n🙂", "fog"]
+    expected = [p["reply"] for p in json_lines(succeeds(cli("predict", run, *prompts, "--json")))]
+    batches = [{"text": prompts}, {"text": []}, *({"text": [prompt]} for prompt in prompts)]
+    together, none, *alone = answers_in_new_process(tmp_path / "served", batches)
+    assert together["reply"] == [answer["reply"][0] for answer in alone] == expected
+    assert none["reply"] == []
+    subwords = Subwords(read_json(run / "vocabularies.json")["subwords"])
+    assert together["prompt_ids"] == subwords.encode_all(prompts).to_tensor().numpy().tolist()
+
+
+@pytest.mark.slow
+def test_a_dev_set_of_one_pair_evaluates_on_two_replicas_with_context(tmp_path):
+    write(tmp_path / "train.txt", itertools.pairwise(prompt for prompt, _ in PAIRS[:40]))
+    write(tmp_path / "dev.txt", PAIRS[-1:])
+    out, options = tmp_path / "run", ["--replicas=2", "--epochs=2", "--set=data.context=3", *TINY]
+    succeeds(tfkit_command("train", "chatbot", "--data", tmp_path, "--out", out, *options))
+    first, last = json_lines((out / "metrics.jsonl").read_text())
+    assert (last["val_examples"], last["skipped_steps"]) == (1, 0)
+    assert last["loss"] < first["loss"]
+    found = json_lines(succeeds(tfkit_command("chat", out, "--json", input="a\nb\n\nc\n")))
+    assert [p["prompt"] for p in found] == ["a", f"a\n{found[0]['reply'].strip()}\nb", "c"]

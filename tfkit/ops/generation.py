@@ -1,0 +1,208 @@
+"""Writing sequences a token at a time: beam search with an anti-language model, and sampling.
+
+A model is a function `step(tokens, state) -> (log_probs, state)`. It is given the latest token of
+each hypothesis [B, K] and a nest of tensors [B, K, ...], and returns the log probabilities of the
+next [B, K, V]. What does not change, such as an encoded prompt, belongs in its closure. Each row's
+result is independent of the other rows.
+Shapes: B rows, K hypotheses, V tokens, L = `max_length` + 1.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+Step = Callable[[tf.Tensor, Any], tuple[tf.Tensor, Any]]
+
+
+class Hypotheses(NamedTuple):
+    """Best first. Where a row has fewer than K, the rest have length 0 and score -inf."""
+
+    tokens: tf.Tensor  # [B, K, L], padded with the end mark
+    lengths: tf.Tensor  # [B, K], without the end mark
+    scores: tf.Tensor  # [B, K]
+
+
+def beam_search(
+    step: Step,
+    state: Any,
+    *,
+    start: int,
+    end: int,
+    max_length: int,
+    beam_width: int = 5,
+    min_length: int = 0,
+    length_reward: float = 0.0,
+    no_repeat_ngram: int = 0,
+    prior: tuple[Step, Any] | None = None,
+    prior_weight: float = 0.0,
+    prior_steps: int = 5,
+) -> Hypotheses:
+    """The sequences y with the best score, by Li et al. (2016):
+
+        log P(y) - prior_weight * log U(first `prior_steps` of y) + length_reward * len(y)
+
+    P and U count the end mark, and len(y) does not. A hypothesis ends when its end mark is among
+    the step's K best candidates. A row is done once K have ended and no other scores above the
+    worst of them. A width of 1 is greedy, and one that holds every prefix is exhaustive.
+
+    Args:
+        step: The model P.
+        state: Its first state, a nest of at least one tensor [B, ...].
+        start: The token given to the first step.
+        end: The end mark. It is forced after `max_length` tokens, and barred before `min_length`.
+        no_repeat_ngram: No run of this many tokens may occur twice. 0 allows any.
+        prior: The step and first state of U, usually the same model with no prompt.
+    """
+    _check(beam_width, min_length, max_length, no_repeat_ngram)
+    if prior_weight and prior is None:
+        raise ValueError("Expected a prior to go with prior_weight, as (step, state).")
+    prior_step, prior_state = prior if prior and prior_weight else (None, ())
+    rows, width = tf.shape(tf.nest.flatten(state)[0])[0], beam_width
+    nothing = tf.fill([rows, width], -math.inf)
+    blank = tf.fill([rows, width, max_length + 1], end)
+
+    def advance(t: Any, live: Hypotheses, ended: Hypotheses, states: tuple[Any, Any]) -> Any:
+        latest = tf.where(t == 0, start, live.tokens[:, :, tf.maximum(t - 1, 0)])
+        (gains, state), prior_state = step(latest, states[0]), states[1]
+        gains = tf.cast(gains, tf.float32)
+        if prior_step:
+            gains, prior_state = tf.cond(
+                t < prior_steps,
+                lambda: _less_prior(gains, prior_weight, *prior_step(latest, states[1])),
+                lambda: (gains, states[1]),
+            )
+        gains = _allowed(gains, live.tokens, t, end, min_length, max_length, no_repeat_ngram)
+        is_end = tf.range(tf.shape(gains)[2]) == end
+        totals = live.scores[..., None] + (gains + tf.where(is_end, 0.0, float(length_reward)))
+
+        # Each hypothesis has one end mark, so the best 2K hold K that go on.
+        flat = tf.reshape(totals, [rows, width * tf.size(is_end)])
+        best, places = tf.math.top_k(flat, 2 * width)
+        parents, tokens = places // tf.size(is_end), places % tf.size(is_end)
+        spelt = tf.where(
+            tf.range(max_length + 1) == t, tokens[..., None], _rows_of(live.tokens, parents)
+        )
+        found = Hypotheses(spelt, tf.fill(tf.shape(best), t), best)
+        ending = tf.where((tokens == end) & (tf.range(2 * width) < width), best, -math.inf)
+        both = map(lambda *x: tf.concat(x, axis=1), ended, found._replace(scores=ending))
+        ended, _ = _best(Hypotheses(*both), width)
+        live, kept = _best(found._replace(scores=tf.where(tokens == end, -math.inf, best)), width)
+        goes_on = live.scores[:, :1] > ended.scores[:, -1:]
+        live = live._replace(scores=tf.where(goes_on, live.scores, -math.inf))
+        return t + 1, live, ended, _rows_of((state, prior_state), _rows_of(parents, kept))
+
+    ended = Hypotheses(blank, tf.zeros([rows, width], tf.int32), nothing)
+    live = ended._replace(scores=tf.where(tf.range(width) == 0, 0.0, nothing))
+    first = (tf.constant(0), live, ended, _copies((state, prior_state), width))
+    _, _, ended, _ = _loop(lambda _, live, *__: live.scores > -math.inf, advance, first)
+    return ended
+
+
+def sample(
+    step: Step,
+    state: Any,
+    seeds: tf.Tensor,
+    *,
+    start: int,
+    end: int,
+    max_length: int,
+    count: int = 1,
+    min_length: int = 0,
+    no_repeat_ngram: int = 0,
+    temperature: float = 1.0,
+    top_k: int | None = None,
+    top_p: float = 1.0,
+) -> Hypotheses:
+    """`count` draws for each row of `seeds` [B, 2], scored by the model's own log probability.
+
+    Each token comes from the `top_k` likeliest, and of those from the fewest that hold `top_p` of
+    their probability at this temperature. The other arguments are those of `beam_search`.
+    """
+    _check(count, min_length, max_length, no_repeat_ngram)
+    draws = tf.map_fn(
+        lambda seed: tf.random.stateless_uniform([count, max_length + 1], seed),
+        seeds,
+        fn_output_signature=tf.TensorSpec([count, max_length + 1]),
+    )
+
+    def advance(t: Any, drawn: Hypotheses, going: tf.Tensor, state: Any) -> Any:
+        latest = tf.where(t == 0, start, drawn.tokens[:, :, tf.maximum(t - 1, 0)])
+        log_probs, state = step(latest, state)
+        log_probs = tf.cast(log_probs, tf.float32)
+        allowed = _allowed(log_probs, drawn.tokens, t, end, min_length, max_length, no_repeat_ngram)
+        size = tf.shape(allowed)[2]
+        best, candidates = tf.math.top_k(allowed, tf.minimum(top_k, size) if top_k else size)
+        shares = tf.nn.softmax(best / temperature)
+        if top_p < 1:
+            shares = tf.where(tf.cumsum(shares, axis=2, exclusive=True) < top_p, shares, 0)
+        below = tf.cumsum(shares, axis=2)
+        passed = below[..., :-1] <= draws[:, :, t, None] * below[..., -1:]
+        choice = tf.math.count_nonzero(passed & (shares[..., 1:] > 0), axis=2, dtype=tf.int32)
+        tokens = tf.where(going, tf.gather(candidates, choice, batch_dims=2), end)
+        scores = drawn.scores + tf.where(going, tf.gather(best, choice, batch_dims=2), 0)
+        going = (tokens != end) & (t < max_length)
+        spelt = tf.where(tf.range(max_length + 1) == t, tokens[..., None], drawn.tokens)
+        lengths = drawn.lengths + tf.cast(going, tf.int32)
+        return t + 1, Hypotheses(spelt, lengths, scores), going, state
+
+    zeros = tf.zeros(tf.shape(draws)[:2], tf.int32)
+    empty = Hypotheses(tf.fill(tf.shape(draws), end), zeros, tf.cast(zeros, tf.float32))
+    first = (tf.constant(0), empty, zeros == 0, _copies(state, count))
+    _, drawn, _, _ = _loop(lambda _, __, going, ___: going, advance, first)
+    return _best(drawn, count)[0]
+
+
+def _check(width: int, min_length: int, max_length: int, no_repeat_ngram: int) -> None:
+    if width < 1 or no_repeat_ngram < 0 or not 0 <= min_length <= max_length:
+        raise ValueError(
+            "Expected at least 1 hypothesis, no_repeat_ngram >= 0 and 0 <= min_length <= "
+            f"max_length; got {width}, {no_repeat_ngram}, {min_length} and {max_length}."
+        )
+
+
+def _loop(unfinished: Callable[..., tf.Tensor], advance: Callable[..., Any], first: Any) -> Any:
+    shapes = tf.nest.map_structure(lambda x: tf.TensorShape([None] * x.shape.rank), first)
+
+    def body(*now: Any) -> Any:
+        return advance(*tf.nest.map_structure(lambda x, y: tf.ensure_shape(x, y.shape), now, first))
+
+    return tf.while_loop(lambda *now: tf.reduce_any(unfinished(*now)), body, first, shapes)
+
+
+def _copies(state: Any, count: int) -> Any:
+    return tf.nest.map_structure(lambda x: tf.repeat(tf.expand_dims(x, 1), count, axis=1), state)
+
+
+def _rows_of(nest: Any, hypotheses: tf.Tensor) -> Any:
+    return tf.nest.map_structure(lambda x: tf.gather(x, hypotheses, batch_dims=1), nest)
+
+
+def _best(hypotheses: Hypotheses, count: int) -> tuple[Hypotheses, tf.Tensor]:
+    """Of equals, `top_k` takes the first, so a placeholder is never displaced by another -inf."""
+    _, kept = tf.math.top_k(hypotheses.scores, count)
+    return _rows_of(hypotheses, kept), kept
+
+
+def _less_prior(gains: tf.Tensor, weight: float, prior: tf.Tensor, state: Any) -> Any:
+    """A token that either model rules out stays ruled out."""
+    prior = tf.cast(prior, tf.float32)
+    return tf.where(prior > -math.inf, gains - weight * prior, -math.inf), state
+
+
+def _allowed(
+    gains: tf.Tensor, tokens: tf.Tensor, t: Any, end: int, least: int, most: int, ngram: int
+) -> tf.Tensor:
+    """`gains` [B, K, V] with -inf for what may not follow the first `t` of `tokens`."""
+    is_end = tf.range(tf.shape(gains)[2]) == end
+    gains += tf.where(tf.where(is_end, t < least, t >= most), -math.inf, 0.0)
+    if not ngram:
+        return gains
+    positions = tf.range(most + 1)
+    repeats = tf.broadcast_to((positions >= ngram - 1) & (positions < t), tf.shape(tokens))
+    for back in range(1, ngram):
+        repeats &= tf.roll(tokens, back, axis=2) == tokens[:, :, tf.maximum(t - back, 0), None]
+    places = tf.cast(tf.where(repeats), tf.int32)
+    barred = tf.concat([places[:, :2], tf.gather_nd(tokens, places)[:, None]], axis=1)
+    return tf.tensor_scatter_nd_update(gains, barred, tf.fill(tf.shape(barred)[:1], -math.inf))

@@ -1,0 +1,26 @@
+"""A large output layer's log probability of each target, in few passes over its scores.
+
+Shapes: N tokens, D features, V classes.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+
+
+def target_log_probs(features: tf.Tensor, table: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+    """log softmax(features @ table^T)[target] [N], for features [N, D] and a table [V, D]."""
+    chosen = tf.reduce_sum(features * tf.gather(table, targets), axis=1)
+    return chosen - _log_normalisers(features, table)
+
+
+@tf.custom_gradient
+def _log_normalisers(features: tf.Tensor, table: tf.Tensor) -> Any:
+    logits = tf.matmul(features, table, transpose_b=True)
+    shares = tf.nn.softmax(logits)
+
+    def gradient(upstream: tf.Tensor) -> Any:
+        weight = upstream[:, None]
+        return weight * (shares @ table), tf.matmul(shares, weight * features, transpose_a=True)
+
+    return tf.reduce_max(logits, axis=1) - tf.math.log(tf.reduce_max(shares, axis=1)), gradient

@@ -1,0 +1,116 @@
+"""Text as byte-pair subwords, and back without loss. Training and the export share these ops.
+
+Each line gets a space before it, so that its first word is spelt like any other. A word starts at
+a space, and within it the neighbours that make the earliest piece merge until none do (Sennrich et
+al. 2016). A character that is no piece is spelt in UTF-8 bytes.
+"""
+
+import io
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import sentencepiece
+import tensorflow as tf
+
+PADDING_ID, END_ID = 0, 1
+_FIRST_BYTE_ID = 2
+RESERVED = _FIRST_BYTE_ID + 256
+_SPACE_MARK = "\u2581"
+# Merging is quadratic in a word's length, and Chinese or a URL may run on without a space.
+_LONGEST_WORD = 64
+_CHUNK = 8192
+_MOST_LINES_LEARNT = 1_000_000
+
+
+def learn_pieces(texts: Iterable[str], size: int) -> list[str]:
+    """The pieces, in order of merging, of a vocabulary of at most `size` ids."""
+    lines = list(dict.fromkeys(line for text in texts for line in text.split("\n")))
+    lines = lines[:: len(lines) // _MOST_LINES_LEARNT + 1]
+    alphabet = len({character for line in lines for character in line})
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([*lines, "a"]),  # It fails on text that is all spaces.
+        model_writer=model,
+        model_type="bpe",
+        # It needs room for every character. Those that `size` has none for are cut below.
+        vocab_size=max(size - RESERVED + 1, alphabet + 4),
+        hard_vocab_limit=False,
+        character_coverage=0.9999,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        max_sentence_length=2**16,
+        bos_id=-1,
+        eos_id=-1,
+        minloglevel=2,
+    )
+    learnt = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    pieces = [learnt.id_to_piece(i).replace(_SPACE_MARK, " ") for i in range(1, len(learnt))]
+    return pieces[: size - RESERVED]
+
+
+class Subwords(tf.Module):
+    """Ids are padding, the end mark, the 256 bytes, and then `pieces`."""
+
+    def __init__(self, pieces: Sequence[str]) -> None:
+        super().__init__()
+        self.size = RESERVED + len(pieces)
+        ids = np.arange(RESERVED, self.size, dtype=np.int64)
+        self.table = tf.lookup.StaticHashTable(
+            tf.lookup.KeyValueTensorInitializer(list(pieces), ids), self.size
+        )
+        spellings = [b"", b"", *(bytes([i]) for i in range(256)), *map(str.encode, pieces)]
+        self._spellings = lambda: tf.constant(spellings)  # Hides the list from tf.Module.
+
+    def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        """Strings [B] to int32 ids [B, None], each row closed by the end mark."""
+        spaced = " " + tf.strings.regex_replace(texts, "\n", "\n ")
+        words = tf.strings.split(spaced, " ")[:, 1:]
+        distinct, positions = tf.unique(words.values)
+        ids = words.with_values(tf.gather(self._encode_words(" " + distinct), positions))
+        return tf.concat([ids.merge_dims(1, 2), tf.fill([tf.size(texts), 1], END_ID)], axis=1)
+
+    def encode_all(self, texts: Sequence[str]) -> tf.RaggedTensor:
+        starts = range(0, len(texts), _CHUNK)
+        return tf.concat([self.encode(tf.constant(texts[i : i + _CHUNK])) for i in starts], axis=0)
+
+    def decode(self, ids: tf.Tensor) -> tf.Tensor:
+        """Ids [..., T] to strings [...]. Bytes that make no character become U+FFFD."""
+        text = tf.strings.reduce_join(tf.gather(self._spellings(), ids), axis=-1)
+        text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
+        return tf.strings.regex_replace(text, "(?m)^ ", "")
+
+    def _encode_words(self, words: tf.Tensor) -> tf.RaggedTensor:
+        characters = tf.strings.unicode_split(words, "UTF-8")
+        symbols, word = characters.values, characters.value_rowids()
+        offset = tf.range(tf.size(word, tf.int64)) - tf.gather(characters.row_starts(), word)
+        part = tf.cumsum(tf.cast(offset % _LONGEST_WORD == 0, tf.int32))
+        vectors = [tf.TensorShape([None])] * 3
+        _, symbols, _, word = tf.while_loop(
+            lambda merged, *_: merged,
+            lambda _, *state: self._merge(*state),
+            (True, symbols, part, word),
+            shape_invariants=(tf.TensorShape([]), *vectors),
+        )
+        ids = tf.cast(self.table.lookup(symbols), tf.int32)
+        known = ids < self.size
+        spelt = tf.strings.reduce_join(tf.boolean_mask(symbols, ~known))
+        byte_ids = tf.cast(tf.io.decode_raw(spelt, tf.uint8), tf.int32) + _FIRST_BYTE_ID
+        counts = tf.where(known, 1, tf.strings.length(symbols))
+        ids = tf.tensor_scatter_nd_update(
+            tf.repeat(ids, counts), tf.where(tf.repeat(~known, counts)), byte_ids
+        )
+        return tf.RaggedTensor.from_value_rowids(
+            ids, tf.repeat(word, counts), characters.nrows(), validate=False
+        )
+
+    def _merge(self, symbols: tf.Tensor, part: tf.Tensor, word: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """In each part, the first of the best pairs. Also returns whether there was any."""
+        joined = symbols + tf.roll(symbols, -1, axis=0)
+        count, none = tf.size(symbols, tf.int64), tf.constant(self.size, tf.int64)
+        inside = part == tf.pad(part, [[0, 1]])[1:]
+        rank = tf.where(inside, self.table.lookup(joined), none)
+        order = rank * count + tf.range(count)
+        merges = (rank < none) & (order == tf.gather(tf.math.segment_min(order, part), part))
+        kept = ~tf.roll(merges, 1, axis=0)
+        state = (tf.where(merges, joined, symbols), part, word)
+        return tf.reduce_any(merges), *(tf.boolean_mask(x, kept) for x in state)

@@ -1,0 +1,96 @@
+"""A chatbot: sequence to sequence with attention, and anti-language-model decoding."""
+
+import collections
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfkit.corpora import chat
+from tfkit.corpora.chat.pair import Pair, unanswered
+from tfkit.corpora.split import Reason, Split
+from tfkit.corpora.text import Line, Place, read_lines
+from tfkit.corpora.words import words
+from tfkit.recipes.chatbot.config import ChatConfig
+from tfkit.runs.recipe import ConversingRecipe, Mistake, Task, Vocabularies
+
+
+class ChatRecipe(ConversingRecipe):
+    config_type = ChatConfig
+    metric = "bits_per_char"
+    higher_is_better = False
+    shows_dev_table = True
+    # A prompt has many good replies, and subwords spell any word.
+    expected_findings = frozenset({"conflicting-labels", "unseen-labels", "length-mismatch"})
+
+    def is_corpus_file(self, path: Path) -> bool:
+        return chat.is_corpus_file(path)
+
+    def read(
+        self, path: Path, config: ChatConfig, notes: collections.Counter[str]
+    ) -> Iterable[Pair]:
+        return chat.read_pairs(path, notes)
+
+    def usable(self, split: Split[Pair]) -> Split[Pair]:
+        return split.without(
+            Reason("empty-sequence", "for an empty prompt or reply"),
+            lambda pair: not all(pair.content),
+        )
+
+    def within_limits(self, split: Split[Pair], name: str, config: ChatConfig) -> Split[Pair]:
+        if (most := config.data.max_characters) is not None:
+            context = config.data.context
+            split = split.without(
+                Reason("too-long", f"by max_characters={most}"),
+                lambda pair: max(len(pair.prompt(context)), len(pair.reply)) > most,
+            )
+        if config.data.deduplicate:
+            first = {pair.content: pair for pair in reversed(split.records)}
+            split = split.without(
+                Reason("duplicates", "as repeats"), lambda pair: first[pair.content] is not pair
+            )
+        return split
+
+    def read_input(self, argument: str, position: int) -> Iterable[Pair]:
+        """A prompt, or a file of them, one a line ("-" is standard input)."""
+        if argument != "-" and not os.path.isfile(argument):
+            return [unanswered([Line(Place("input", position), argument)])]
+        lines = read_lines("/dev/stdin" if argument == "-" else argument)
+        return (unanswered([line]) for line in lines if line.text)
+
+    def awaiting_reply(self, turns: Sequence[Line], config: ChatConfig) -> Pair:
+        return unanswered(turns[-config.data.context :])
+
+    def vocabularies(self, train: list[Pair], config: ChatConfig) -> Vocabularies:
+        from tfkit.recipes.chatbot.examples import build_vocabularies
+
+        return build_vocabularies(train, config)
+
+    def fields(self, record: Pair) -> dict[str, Any]:
+        prompt, reply = map(words, record.content)
+        return {"prompt": prompt, "reply": reply, "dialogue": record.dialogue}
+
+    def lengths(
+        self, records: list[Pair], config: ChatConfig, vocabularies: Vocabularies
+    ) -> np.ndarray:
+        from tfkit.pipelines.subwords import Subwords
+        from tfkit.recipes.chatbot import examples
+
+        subwords = Subwords(vocabularies["subwords"])
+        return examples.lengths(*examples.encode(records, subwords, config.data.context))
+
+    def mistake(self, prediction: dict[str, Any]) -> Mistake:
+        rows = {
+            key: prediction[key] for key in ("prompt", "reference", "reply") if key in prediction
+        }
+        return Mistake(prediction["bits"], "bits for the reference", prediction["source"], rows)
+
+    def task(self, config: ChatConfig, vocabularies: Vocabularies) -> Task:
+        from tfkit.recipes.chatbot.task import ChatTask
+
+        return ChatTask(config, vocabularies)
+
+
+RECIPE = ChatRecipe()

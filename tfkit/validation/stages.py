@@ -1,0 +1,85 @@
+"""Checks on what the stages of a tf.data pipeline do to its examples."""
+
+import collections
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import tensorflow as tf
+
+from tfkit.findings import Finding, finding
+from tfkit.pipelines import lineage
+from tfkit.pipelines.reading import Reading
+from tfkit.validation.profile import Profile
+
+_SLOW_RATE = 50
+_LEAST_SECONDS = 1.0
+_LEAST_CHANGES = 20
+_SORTED = 0.1
+
+
+def check_stages(split: Profile) -> Iterator[Finding]:
+    data, name, reading = split.reading.data, split.name, split.reading
+    if reading.failures:
+        yield _failures(split)
+    if reading.seconds > max(_LEAST_SECONDS, split.size / _SLOW_RATE):
+        message = (
+            f"The {name} split gives only {split.size / reading.seconds:.0f} examples a second."
+        )
+        yield finding("slow-pipeline", "warning", name, split.size, message)
+    if lineage.is_endless(data):
+        message = f"The {name} split never ends."
+        yield finding("endless", "warning" if name == "train" else "error", name, 1, message)
+    if reading.cut_short or reading.failures:
+        return
+    if dropped := lineage.count_dropped_remainder(data):
+        message = f"{dropped:,} example(s) of {name} are lost to drop_remainder=True."
+        severity = "warning" if name == "train" else "error"
+        yield finding("dropped-remainder", severity, name, dropped, message)  # type: ignore[arg-type]
+    before = lineage.size_before_filters(data)
+    if before is not None and (lost := before - split.size - dropped):
+        message = f"{lost:,} of the {before:,} examples of {name} are removed by filter()."
+        yield finding("filtered", "info", name, lost, message)
+
+
+def _failures(split: Profile) -> Finding:
+    """A batch fails whole, so its examples are read again, one by one, from before batching."""
+    reading, unit = split.reading, "position"
+    if reading.is_batched:
+        again = Reading(lineage.before_batching(reading.data), reading.limit, one_by_one=True)
+        collections.deque(again, maxlen=0)
+        reading, unit = (again, unit) if again.failures else (reading, "the batch after example")
+    examples = (
+        f"{unit} {read + earlier * (unit == 'position')}: {cause}"
+        for earlier, (read, cause) in enumerate(reading.failures)
+    )
+    count, damaged = len(reading.failures), "damaged" in reading.cut_short
+    message = f"Reading {split.name} raises {count:,} error(s)."
+    code = "unreadable" if damaged else "pipeline-error"
+    return finding(code, "error", split.name, count, message, examples)
+
+
+def check_shuffles(datasets: Mapping[str, tf.data.Dataset]) -> Iterator[Finding]:
+    """Each pass reshuffles, so `take` and `skip` cut in another place every epoch."""
+    cuts = {name: lineage.cut_after_shuffle(data) for name, data in datasets.items()}
+    names = [name for name, cut in cuts.items() if cut]
+    if len(names) > 1 or "skip" in cuts.values():
+        message = (
+            f"take() or skip() cuts {' and '.join(names)} from a dataset that is shuffled anew in "
+            "each epoch, so examples move between the splits."
+        )
+        yield finding("shuffle-before-split", "error", None, len(names), message)
+
+
+def check_order(split: Profile) -> Iterator[Finding]:
+    """Compares how often the label changes with how often it would after a shuffle."""
+    if (classes := split.columns.get("classes")) is None:
+        return
+    shares = np.unique(classes, return_counts=True)[1] / len(classes)
+    expected = len(classes) * (1 - np.square(shares).sum())
+    changes = np.count_nonzero(classes[1:] != classes[:-1])
+    if expected >= _LEAST_CHANGES and changes < _SORTED * expected:
+        message = (
+            f"The {split.name} split is ordered by label: it changes {changes:,} time(s), and "
+            f"about {expected:,.0f} would be expected."
+        )
+        yield finding("label-sorted", "warning", split.name, split.size, message)
