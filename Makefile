@@ -3,27 +3,39 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: install quickstart test test-all test-slow test-keras-3.15 test-kenlm test-install lint bench
+.PHONY: install quickstart quickstart-srl lint bench
+.PHONY: test test-all test-slow test-keras-3.15 test-kenlm test-browser test-install
 
 install: $(READY)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,quickstart]'
 	touch $@
 
 # Each use gets a folder of its own, since a run is never overwritten.
-quickstart: OUT := runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
+quickstart quickstart-srl: OUT := runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
+quickstart: CORPUS = "$$($(BIN)/python -c 'import chatterbot_corpus as c; print(c.__path__[0])')"
 quickstart: $(READY)
+	$(BIN)/tfkit validate recipes/chatbot/quickstart.yaml --data $(CORPUS)/data/english
+	$(BIN)/tfkit train recipes/chatbot/quickstart.yaml --data $(CORPUS)/data/english --out $(OUT)
+	$(BIN)/tfkit evaluate $(OUT) --split dev
+	$(BIN)/tfkit export $(OUT) --out $(OUT)/export
+	$(BIN)/tfkit predict $(OUT) "Hello" "How are you?" "What is AI?" "Tell me a joke"
+	@echo
+	@echo "A thousand pairs teach stock replies to stock prompts. They cannot teach grammar or facts,"
+	@echo "so expect nonsense for anything new. To talk to it: $(BIN)/tfkit chat $(OUT)"
+
+quickstart-srl: $(READY)
 	$(BIN)/tfkit train recipes/srl/quickstart.yaml --out $(OUT)
 	$(BIN)/tfkit evaluate $(OUT)
 	$(BIN)/tfkit export $(OUT) --out $(OUT)/export
 	$(BIN)/tfkit predict $(OUT) "The girl [sent] a photo to her uncle on Monday."
 
 test: $(READY)
-	$(PYTEST) -m 'not slow and not kenlm'
+	$(PYTEST) -m 'not slow and not kenlm and not browser'
 
-test-all: test test-slow test-keras-3.15 test-kenlm test-install
+test-all: test test-slow test-keras-3.15 test-kenlm test-browser test-install
 
 test-slow: $(READY)
 	$(PYTEST) -m slow
@@ -39,6 +51,11 @@ test-kenlm: $(READY)
 	$(BIN)/pip install --quiet 'kenlm==0.3.0'
 	$(BIN)/pytest -m kenlm tests/ngram
 
+# This needs chromium on the PATH.
+test-browser: $(READY)
+	$(BIN)/pip install --quiet --editable '.[browser]'
+	$(PYTEST) -m browser tests/test_pages.py
+
 test-install: $(READY)
 	PYTHON=$(PYTHON) bash .ci/install-check
 
@@ -50,3 +67,4 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/validation.py $(wildcard ../shared/data/propbank-ewt)

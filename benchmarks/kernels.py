@@ -1,4 +1,4 @@
-"""Times tfkit's LSTM and CRF beside their plain counterparts, forward and backward, in one run.
+"""Times tfkit's LSTM, CRF and CTC beside plain ones, forward and backward, in one run.
 
 Each side is first checked to give the same values. The sides then take turns, and each plain one
 is timed with and without XLA, of which the faster counts.
@@ -76,14 +76,27 @@ def crf_work(rows: int, steps: int, num_tags: int) -> tuple[Work, Work, tf.Tenso
     return sides[0], sides[1], 3 * normal(rows, steps, num_tags)
 
 
+def ctc_work(rows: int, steps: int, classes: int, longest: int) -> tuple[Work, Work, tf.Tensor]:
+    frames = tf.constant(RANDOM.integers(3 * steps // 4, steps + 1, rows), tf.int32)
+    lengths = tf.constant(RANDOM.integers(longest // 2, longest + 1, rows), tf.int32)
+    labels = tf.constant(RANDOM.integers(1, classes, (rows, longest)), tf.int32)
+    sparse = tf.RaggedTensor.from_tensor(labels, lengths).to_sparse()
+
+    def stock(logits: tf.Tensor) -> tf.Tensor:
+        return tf.nn.ctc_loss(sparse, logits, None, frames, logits_time_major=False, blank_index=0)
+
+    ours = with_gradients(lambda logits: tfkit.ops.ctc_loss(logits, labels, frames, lengths), [])
+    return ours, with_gradients(stock, []), normal(rows, steps, classes)
+
+
 def seconds(work: Work, x: tf.Tensor) -> float:
     began = time.perf_counter()
     work(x)[-1].numpy()
     return time.perf_counter() - began
 
 
-def compare(name: str, ours: Work, plain: Work, x: tf.Tensor) -> float:
-    sides = [tf.function(ours), tf.function(plain), tf.function(plain, jit_compile=True)]
+def compare(name: str, ours: Work, plain: Work, x: tf.Tensor, *, xla: bool = True) -> float:
+    sides = [tf.function(ours), tf.function(plain), *[tf.function(plain, jit_compile=True)] * xla]
     first_call = seconds(sides[0], x)
     for side in sides[1:]:
         for got, expected in zip(sides[0](x), side(x), strict=True):
@@ -92,7 +105,7 @@ def compare(name: str, ours: Work, plain: Work, x: tf.Tensor) -> float:
     times = np.array([[seconds(side, x) for side in sides] for _ in range(ROUNDS)])
     medians = np.median(times, axis=0)
     low, ratio, high = statistics.quantiles(times[:, 1 + medians[1:].argmin()] / times[:, 0], n=4)
-    cells = [name, *(f"{1000 * median:.1f}" for median in medians)]
+    cells = [name, *(f"{1000 * median:.1f}" for median in medians), *["cannot"] * (not xla)]
     cells += [f"{ratio:.2f} ({low:.2f} to {high:.2f})", f"{first_call:.1f}"]
     print(f"| {' | '.join(cells)} |", flush=True)
     return float(ratio)
@@ -107,6 +120,8 @@ def main() -> None:
         compare("LSTM, 32 x 40 x 128", *lstm_work(32, 40, 128)),
         compare("CRF loss, 32 x 50 x 23", *crf_work(32, 50, 23)),
         compare("CRF loss, 32 x 50 x 106", *crf_work(32, 50, 106)),
+        compare("CTC loss, 32 x 200 x 29", *ctc_work(32, 200, 29, 60), xla=False),
+        compare("CTC loss, 16 x 150 x 4,300", *ctc_work(16, 150, 4300, 20), xla=False),
     ]
     if min(ratios) <= 1:
         sys.exit("tfkit is not ahead in every row.")

@@ -101,7 +101,8 @@ def test_what_cannot_be_used_is_reported_by_name_before_training(cli, tmp_path):
         ("1 of train removed for labels too long for their frames", "rushed.wav"),
         ("1 of train removed for having no transcript", "silent.wav"),
     ]:
-        assert f"{heading}:\n  {tmp_path / name} ({tmp_path / 'm.csv'}:" in done.stderr
+        first_example = done.stderr.partition(f"warning: {heading}.")[2].splitlines()[1]
+        assert first_example.startswith(f"  {tmp_path / name} ({tmp_path / 'm.csv'}:")
     assert "The train split is empty: all 5 removed" in done.stderr
 
 

@@ -128,8 +128,12 @@ def noted(data: Any, fact: str) -> Any:
 
 
 def _closure(stage: tf.data.Dataset, attribute: str) -> Mapping[str, Any]:
-    function = getattr(getattr(stage, attribute, None), "_func", None)
-    return inspect.getclosurevars(function).nonlocals if inspect.isfunction(function) else {}
+    """The variables of a stage's function, which `group_by_window` may have wrapped in another."""
+    function, variables = getattr(getattr(stage, attribute, None), "_func", None), {}
+    while inspect.isfunction(function):
+        variables = dict(inspect.getclosurevars(function).nonlocals)
+        function = variables.get("key_func")
+    return variables
 
 
 def require_examples(data: Any, name: str) -> None:

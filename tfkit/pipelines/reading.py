@@ -19,7 +19,11 @@ from tfkit.pipelines.columns import Chunk, Column, named_fields
 _CHUNK_VALUES = 200_000
 _MOST_ROWS = 2048
 _MOST_FAILURES_IN_A_ROW = 100
-_NOISE = re.compile(r"(?s)\{\{.*?\}\}|\[\[.*|\[Op:.*|Traceback.*|Error in user-defined.*?Root\S*")
+_NOISE = re.compile(
+    r"\{\{.*?\}\}|\[\[.*|\[Op:.*|Traceback.*|Error in user-defined.*?Root\S*"
+    r"|\x1b\[\dm|Arguments received by.*",
+    re.DOTALL,
+)
 
 
 @dataclasses.dataclass
@@ -133,8 +137,9 @@ def count_rows(chunk: Chunk) -> int:
 
 
 def explain(error: Exception) -> str:
-    """An error's message on one line, without TensorFlow's account of its graph."""
-    return " ".join(_NOISE.sub("", getattr(error, "message", str(error))).split())[:300]
+    """An error's message on one line, without TensorFlow's and Keras' account of their calls."""
+    text = getattr(error, "message", None) or " ".join(map(str, error.args))
+    return " ".join(_NOISE.sub("", text).split())[:300]
 
 
 def _with_ranks_of(examples: tf.data.Dataset) -> Any:

@@ -167,6 +167,6 @@ class Spellable:
 def spellable_if_speech(examples: Examples) -> Iterator[Hits]:
     """With no model, frames of floats beside far fewer labels are taken to be for CTC."""
     main, label = examples.main, examples.label
-    if main and label and main.kind == "float" and main.rank == 2 and label.lengths.max() > 1:
-        if np.median(main.lengths - 1.5 * label.lengths) > 0:
-            yield from Spellable(lambda length: length, "warning")(examples)
+    frames = main and label and main.kind == "float" and main.rank == 2 and label.rank
+    if frames and main and label and np.median(main.lengths - 1.5 * label.lengths) > 0:
+        yield from Spellable(lambda length: length, "warning")(examples)

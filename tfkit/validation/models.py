@@ -54,7 +54,7 @@ def study(model: keras.Model, batch: Any, layout: Layout) -> tuple[Rules, list[F
     try:
         watched = _watch(model, x)
     except Exception as error:  # A user's model may raise anything.
-        problems, watched = problems or [explain(error)], None
+        problems, watched = problems or [f"{type(error).__name__}: {explain(error)}"], None
     if problems or watched is None:
         message = "The data does not fit the model's inputs."
         found = finding("model-input", "error", None, len(problems), message, problems)
@@ -238,7 +238,7 @@ def _padding_leak(model: keras.Model, resize: _Resizer) -> Iterator[Finding]:
     """Biases start at zero, which hides a leak, so for this check they are random."""
     random = np.random.default_rng(0)
     weights = [
-        w.value + tf.cast(random.normal(0, 0.3, w.shape) * (w.ndim == 1), w.dtype)
+        w.value + tf.cast(random.normal(0, 0.3, w.shape), w.dtype) if "bias" in w.name else w.value
         for w in model.trainable_weights
     ]
     try:

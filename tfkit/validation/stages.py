@@ -36,20 +36,21 @@ def check_stages(split: Profile) -> Iterator[Finding]:
         severity = "warning" if name == "train" else "error"
         yield finding("dropped-remainder", severity, name, dropped, message)  # type: ignore[arg-type]
     before = lineage.size_before_filters(data)
-    if before is not None and (lost := before - split.size - dropped):
+    if split.size and before is not None and (lost := before - split.size - dropped):
         message = f"{lost:,} of the {before:,} examples of {name} are removed by filter()."
         yield finding("filtered", "info", name, lost, message)
 
 
 def _failures(split: Profile) -> Finding:
     """A batch fails whole, so its examples are read again, one by one, from before batching."""
-    reading, unit = split.reading, "position"
+    reading, exact = split.reading, True
     if reading.is_batched:
         again = Reading(lineage.before_batching(reading.data), reading.limit, one_by_one=True)
         collections.deque(again, maxlen=0)
-        reading, unit = (again, unit) if again.failures else (reading, "the batch after example")
+        reading, exact = (again, True) if again.failures else (reading, False)
+    place = (lineage.noted(reading.data, "locate") or "position {}".format) if exact else None
     examples = (
-        f"{unit} {read + earlier * (unit == 'position')}: {cause}"
+        f"{place(read + earlier) if place else f'the batch after {read} examples'}: {cause}"
         for earlier, (read, cause) in enumerate(reading.failures)
     )
     count, damaged = len(reading.failures), "damaged" in reading.cut_short

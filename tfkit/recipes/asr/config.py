@@ -21,7 +21,7 @@ class AsrData(DataConfig):
 
 class AsrFeatures(Section):
     sample_rate: Annotated[int, Field(ge=4000, le=96000, multiple_of=100)] = 16000
-    bands: Annotated[int, Field(ge=1, le=256)] = 40
+    bands: Annotated[int, Field(ge=8, le=256)] = 40
 
 
 class AsrAugmentation(Section):
@@ -41,7 +41,6 @@ class AsrModel(Section):
     cell_clip: PositiveFloat | None = 50.0
     dropout: Rate = 0.15
     recurrent_dropout: Rate = 0.1
-    kind: str = "2d"
 
     @property
     def stride(self) -> int:

@@ -13,7 +13,7 @@ from tfkit.layers import CTC, BiLSTM
 from tfkit.recipes.asr.config import AsrModel
 from tfkit.training.model import Model
 
-_KERNEL = 5
+_FRAMES = 5
 
 
 def _normalised(x: tf.Tensor) -> tf.Tensor:
@@ -21,34 +21,26 @@ def _normalised(x: tf.Tensor) -> tf.Tensor:
 
 
 class Subsampling(keras.layers.Layer):
-    """Convolutions that see zeros beyond a row's end, however far it is padded."""
+    """Convolutions that see zeros beyond a row's end, however far it is padded.
+
+    Each halves the bands, and has its own stride in time.
+    """
 
     def __init__(self, config: AsrModel) -> None:
         super().__init__()
-        self.two = config.kind == "2d"
         self.convolutions = [
-            keras.layers.Conv2D(
-                config.channels, (_KERNEL, _KERNEL if i == 0 else 3), (stride, 2), activation="relu"
-            )
-            if self.two
-            else keras.layers.Conv1D(config.channels, _KERNEL, stride, activation="relu")
-            for i, stride in enumerate(config.strides)
+            keras.layers.Conv2D(config.channels, (_FRAMES, 3 if i else 5), (n, 2), activation="relu")
+            for i, n in enumerate(config.strides)
         ]
         self.projection = keras.layers.Dense(2 * config.units)
 
     def call(self, features: tf.Tensor, frames: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        x = features[..., None] if self.two else features
+        x = features[..., None]
         for convolution in self.convolutions:
-            m = tf.sequence_mask(frames, tf.shape(x)[1], x.dtype)[..., None]
-            x *= m[..., None] if self.two else m
-            x = convolution(
-                tf.pad(
-                    x, [[0, 0], [_KERNEL // 2] * 2] + ([[1, 1], [0, 0]] if self.two else [[0, 0]])
-                )
-            )
+            x *= tf.sequence_mask(frames, tf.shape(x)[1], x.dtype)[..., None, None]
+            x = convolution(tf.pad(x, [[0, 0], [_FRAMES // 2] * 2, [1, 1], [0, 0]]))
             frames = -(-frames // convolution.strides[0])
-        if self.two:
-            x = tf.reshape(x, [tf.shape(x)[0], tf.shape(x)[1], x.shape[2] * x.shape[3]])
+        x = tf.reshape(x, [tf.shape(x)[0], tf.shape(x)[1], x.shape[2] * x.shape[3]])
         return self.projection(x), tf.sequence_mask(frames, tf.shape(x)[1])
 
 
