@@ -109,7 +109,9 @@ def test_dtypes_and_shapes_against_the_inputs():
     )
     wrong_keys = dataset([{"words": x} for x, _ in TRAIN])
     found = only(validate(wrong_keys, model=Subclassed()), "model-input")
-    assert found.examples == ("KeyError: Exception encountered when calling Subclassed.call(). ids",)
+    assert found.examples == (
+        "KeyError: Exception encountered when calling Subclassed.call(). ids",
+    )
 
 
 def test_a_sequence_too_long_for_a_fixed_input():

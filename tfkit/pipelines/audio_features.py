@@ -11,13 +11,14 @@ _WINDOW_SECONDS = 0.025
 _LOWEST_HERTZ = 20.0
 # Beside audio scaled to a power of 1, this is a noise floor about 70 dB down.
 _FLOOR = 1e-4
-# Keeps a band that is nearly empty, as above a telephone's range, from being blown up.
-_LEAST_VARIANCE = 0.1
+# About the spread of log energies in speech. Dividing each band by its own spread would erase
+# which bands carry the speech, and blow up an empty one, as above a telephone's range.
+_SPREAD = 2.5
 
 
 @dataclasses.dataclass(frozen=True)
 class LogMel:
-    """A frame every 10 ms. Each band is normalised over its utterance, and loudness is ignored."""
+    """A frame every 10 ms. Each band loses its mean over the utterance, and with it loudness."""
 
     sample_rate: int
     bands: int
@@ -29,7 +30,8 @@ class LogMel:
             round(self.sample_rate * _WINDOW_SECONDS),
         )
         heard = tf.sequence_mask(lengths, tf.shape(audio)[1])[..., None]
-        audio = _standardised(audio[..., None], heard, 1e-20)[..., 0]
+        audio = _centred(audio[..., None], heard)
+        audio = (audio * tf.math.rsqrt(_mean(audio * audio, heard) + 1e-20))[..., 0]
         frames, steps = -(-lengths // hop), -(-tf.shape(audio)[1] // hop)
         padded = tf.pad(audio, [[0, 0], [0, window]])
         size = 2 ** math.ceil(math.log2(window))
@@ -40,7 +42,7 @@ class LogMel:
         power = tf.square(tf.math.real(spectra)) + tf.square(tf.math.imag(spectra))
         features = tf.math.log(tf.tensordot(power, filters, axes=1) + _FLOOR)
         real = tf.sequence_mask(frames, steps)[..., None]
-        return _standardised(features, real, _LEAST_VARIANCE), frames
+        return _centred(features, real) / _SPREAD, frames
 
     def band_of(self, hertz: tf.Tensor) -> tf.Tensor:
         """The position among the bands, as a fraction, of each frequency."""
@@ -56,9 +58,12 @@ class LogMel:
         return math.log1p(_LOWEST_HERTZ / 700), math.log1p(self.sample_rate / 2 / 700)
 
 
-def _standardised(x: tf.Tensor, real: tf.Tensor, least_variance: float) -> tf.Tensor:
-    """Mean 0 and variance 1 over the real steps of axis 1, and 0 at the others."""
-    count = tf.maximum(tf.reduce_sum(tf.cast(real, x.dtype), axis=1, keepdims=True), 1)
-    x = tf.where(real, x, 0)
-    x = tf.where(real, x - tf.reduce_sum(x, axis=1, keepdims=True) / count, 0)
-    return x * tf.math.rsqrt(tf.reduce_sum(x * x, axis=1, keepdims=True) / count + least_variance)
+def _mean(x: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
+    """Over the real steps of axis 1."""
+    count = tf.reduce_sum(tf.cast(real, x.dtype), axis=1, keepdims=True)
+    return tf.reduce_sum(tf.where(real, x, 0), axis=1, keepdims=True) / tf.maximum(count, 1)
+
+
+def _centred(x: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
+    """Mean 0 over the real steps of axis 1, and 0 at the others."""
+    return tf.where(real, x - _mean(x, real), 0)

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
+Share = Annotated[float, Field(gt=0, le=0.5)]
 Size = Annotated[int, Field(ge=1, le=8192)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 DEFAULT_EPOCHS = 20
@@ -34,7 +35,7 @@ class DataConfig(Section):
     train: Path | None = None
     dev: Path | None = None
     test: Path | None = None
-    dev_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.1
+    dev_fraction: Share = 0.1
     max_overlap: Annotated[float, Field(ge=0, le=1)] = 0.5
     max_tokens: PositiveInt = 1200
     batch_size: PositiveInt | None = None

@@ -5,7 +5,16 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from tfkit.runs.config import Config, DataConfig, Fraction, Rate, Section, Size, TrainingConfig
+from tfkit.runs.config import (
+    Config,
+    DataConfig,
+    Fraction,
+    Rate,
+    Section,
+    Share,
+    Size,
+    TrainingConfig,
+)
 
 Stride = Annotated[int, Field(ge=1, le=5)]
 Change = Annotated[float, Field(ge=0, le=0.5)]
@@ -13,6 +22,7 @@ Count = Annotated[float, Field(ge=0, le=20)]
 
 
 class AsrData(DataConfig):
+    dev_fraction: Share = 0.05
     max_tokens: PositiveInt = 4000
     min_seconds: NonNegativeFloat = 0.0
     max_seconds: PositiveFloat | None = 40.0

@@ -29,7 +29,9 @@ class Subsampling(keras.layers.Layer):
     def __init__(self, config: AsrModel) -> None:
         super().__init__()
         self.convolutions = [
-            keras.layers.Conv2D(config.channels, (_FRAMES, 3 if i else 5), (n, 2), activation="relu")
+            keras.layers.Conv2D(
+                config.channels, (_FRAMES, 3 if i else 5), (n, 2), activation="relu"
+            )
             for i, n in enumerate(config.strides)
         ]
         self.projection = keras.layers.Dense(2 * config.units)
