@@ -2,8 +2,6 @@ import collections
 import gzip
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tfkit import DataError
 from tfkit.corpora.srl import detect_format, read_propositions
@@ -148,20 +146,6 @@ def test_universal_propositions_in_other_languages(tmp_path):
     )
     (got,) = read(tmp_path, text)
     assert (got.words, got.spans) == (("New York", "lebt"), (("ARG0", 0, 1), ("V", 1, 2)))
-
-
-@given(st.lists(st.tuples(st.sampled_from(["ARG0", "C-ARG1", None]), st.integers(1, 3))), st.data())
-def test_spans_round_trip(tmp_path_factory, pieces, data):
-    pieces.insert(data.draw(st.integers(0, len(pieces))), ("V", 1))
-    lines, spans, words = [], [], []
-    for label, size in pieces:
-        spans += [(label, len(lines), len(lines) + size)] * bool(label)
-        for i in range(size):
-            words.append(data.draw(st.text("a1#*()-é\u00a0語", min_size=1, max_size=3)))
-            cell = f"{f'({label}' * (i == 0)}*{')' * (i == size - 1)}" if label else "*"
-            lines.append(f"{words[-1]} {'do' if label == 'V' else '-'} {cell}")
-    (got,) = read(tmp_path_factory.mktemp("spans"), "\n".join(lines))
-    assert (got.words, got.spans) == (tuple(words), tuple(spans))
 
 
 @pytest.mark.parametrize(

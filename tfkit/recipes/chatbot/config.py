@@ -11,6 +11,7 @@ from tfkit.runs.config import (
     Rate,
     Section,
     Seed,
+    Share,
     Size,
     TrainingConfig,
 )
@@ -19,7 +20,7 @@ Count = Annotated[int, Field(ge=1, le=256)]
 
 
 class ChatData(DataConfig):
-    dev_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.05
+    dev_fraction: Share = 0.05
     max_tokens: PositiveInt = 20_000
     batch_size: PositiveInt | None = 64
     boundaries: list[tuple[PositiveInt, PositiveInt]] | None = None  # type: ignore[assignment]

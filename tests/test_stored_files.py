@@ -1,0 +1,40 @@
+"""What earlier releases stored still opens, and gives the answers that it gave then."""
+
+import shutil
+
+import keras
+import pytest
+
+from tests.fixtures import make
+from tests.support import ROOT, read_json, succeeds, tfkit_command
+
+
+@pytest.fixture(scope="module", params=["format-1"])
+def stored(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    shutil.unpack_archive(ROOT / f"tests/fixtures/{request.param}.tar.xz", folder, filter="data")
+    return folder
+
+
+def assert_holds(got, expected):
+    """A later release may add keys."""
+    if isinstance(expected, dict):
+        for key in expected:
+            assert_holds(got[key], expected[key])
+    elif isinstance(expected, list):
+        for pair in zip(got, expected, strict=True):
+            assert_holds(*pair)
+    else:
+        assert got == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize("recipe", ["srl", "asr", "chatbot"])
+def test_a_run_folder(stored, recipe):
+    assert_holds(make.predictions(stored, recipe), read_json(stored / "answers.json")[recipe])
+    succeeds(tfkit_command("report", stored / f"{recipe}-run"))
+
+
+@pytest.mark.parametrize("head", ["crf", "ctc"])
+def test_a_keras_file(stored, head):
+    model = keras.saving.load_model(stored / f"{head}.keras")
+    assert_holds(make.model_answers(model), read_json(stored / "answers.json")[head])
