@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="the folder to write")
     arguments = parser.parse_args()
     counts: collections.Counter[str] = collections.Counter()
-    pairs = collections.defaultdict(list)
+    pairs: dict[str, list[str]] = collections.defaultdict(list)
     try:
         for split, turns in dialogues(arguments.clone, counts):
             pairs[split] += [f"{prompt}\n{reply}\n" for prompt, reply in itertools.pairwise(turns)]

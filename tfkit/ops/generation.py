@@ -97,7 +97,7 @@ def beam_search(
     live = ended._replace(scores=tf.where(tf.range(width) == 0, 0.0, nothing))
     first = (tf.constant(0), live, ended, _copies((state, prior_state), width))
     _, _, ended, _ = _loop(lambda _, live, *__: live.scores > -math.inf, advance, first)
-    return ended
+    return Hypotheses(*ended)
 
 
 def sample(

@@ -232,8 +232,9 @@ def _check_arguments(
     ]:
         if value is not None and value < 1:
             raise ValueError(f"Expected {name} of at least 1, got {value}.")
-    limits = [] if boundaries is None else [np.ravel(b).tolist() for b in boundaries]
-    if any(a >= b or min(b) < 0 for a, b in itertools.pairwise([[], *limits])):
+    given = [] if boundaries is None else boundaries
+    limits: list[list[int]] = [[], *(np.ravel(boundary).tolist() for boundary in given)]
+    if any(a >= b or min(b) < 0 for a, b in itertools.pairwise(limits)):
         raise ValueError(f"Expected ascending boundaries from 0 up, got {boundaries}.")
 
 

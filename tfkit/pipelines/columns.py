@@ -60,7 +60,7 @@ class Column:
     @functools.cached_property
     def steps(self) -> np.ndarray:
         """Each step's place in its example [S]."""
-        return np.arange(len(self.values)) - np.repeat(self.starts, self.lengths)
+        return np.asarray(np.arange(len(self.values)) - np.repeat(self.starts, self.lengths))
 
     @functools.cached_property
     def codes(self) -> np.ndarray:
@@ -83,7 +83,7 @@ class Column:
     def content(self) -> np.ndarray:
         """Which steps [S] lie between the padding at either end."""
         filled = self.codes.any(axis=1)
-        first = self.reduced(np.minimum, np.where(filled, self.steps, len(filled)), 0)
+        first = self.reduced(np.minimum, np.where(filled, self.steps, filled.size), 0)
         last = self.reduced(np.maximum, np.where(filled, self.steps, -1), -1)
         first, last = np.repeat(first, self.lengths), np.repeat(last, self.lengths)
         return np.asarray((self.steps >= first) & (self.steps <= last))

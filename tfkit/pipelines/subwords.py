@@ -6,7 +6,7 @@ al. 2016). A character that is no piece is spelt in UTF-8 bytes.
 """
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import sentencepiece
@@ -59,7 +59,8 @@ class Subwords(tf.Module):
             tf.lookup.KeyValueTensorInitializer(list(pieces), ids), self.size
         )
         spellings = [b"", b"", *(bytes([i]) for i in range(256)), *map(str.encode, pieces)]
-        self._spellings = lambda: tf.constant(spellings)  # Hides the list from tf.Module.
+        # The closure hides the list from tf.Module, which would track each item.
+        self._spellings: Callable[[], tf.Tensor] = lambda: tf.constant(spellings)
 
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """Strings [B] to int32 ids [B, None], each row closed by the end mark."""

@@ -18,7 +18,7 @@ def read_tfrecords(files: list[Path]) -> tf.data.Dataset:
     """Dicts of the features that the first records have. An absent feature is an empty one."""
     context, lists, widest = _schema(files)
 
-    def parse(record: tf.Tensor) -> dict[str, Any]:
+    def parse(record: tf.Tensor) -> Any:
         features, steps = tf.io.parse_single_sequence_example(record, context, lists)
         return features | {
             name: rows.flat_values if widest[name] <= 1 else rows.to_tensor()
@@ -45,7 +45,7 @@ def _schema(files: list[Path]) -> tuple[dict[str, Any], dict[str, Any], dict[str
         for record in _records(files).take(_RECORDS_SAMPLED).as_numpy_iterator():
             # On the wire, an Example is a SequenceExample that has only its context.
             example = tf.train.SequenceExample.FromString(record)
-            found = [(context, *item) for item in example.context.feature.items()]
+            found = [(context, name, feature) for name, feature in example.context.feature.items()]
             for name, steps in example.feature_lists.feature_list.items():
                 found += [(lists, name, feature) for feature in steps.feature]
             for schema, name, feature in found:

@@ -91,7 +91,8 @@ def _as_split(name: str, split: Any) -> Any:
 def _rules(
     splits: Mapping[str, Any], model: Any, tags: Sequence[str] | None
 ) -> tuple[Rules, list[Finding]]:
-    rules, findings = Rules(), []
+    rules = Rules()
+    findings: list[Finding] = []
     batch = next(filter(None, map(_sample, splits.values())), None) if model else None
     if batch:
         layout = infer_layout(next(iter(Reading(batch[0]))))

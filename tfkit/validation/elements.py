@@ -39,7 +39,8 @@ def at_steps(fault: Fault, column: Column, bad: np.ndarray, detail: Callable[[in
 
 def at_values(fault: Fault, column: Column, bad: np.ndarray) -> Hits:
     """The examples with a bad value [S, W], each described by its first."""
-    return at_steps(fault, column, bad.any(axis=1), lambda s: shown(column.values[s][bad[s]][0]))
+    steps = np.asarray(bad.any(axis=1))
+    return at_steps(fault, column, steps, lambda step: shown(column.values[step][bad[step]][0]))
 
 
 def shown(value: object) -> str:
@@ -99,9 +100,8 @@ class Tags:
         edge = len(names) - 1
         before = np.where(label.steps == 0, edge, np.roll(ids, 1))
         moves, which = np.unique(before * len(names) + ids, return_inverse=True)
-        legal = [
-            schemes.may_follow(*(names[i] for i in divmod(m, edge + 1)), scheme) for m in moves
-        ]
+        pairs = (divmod(move, len(names)) for move in moves)
+        legal = [schemes.may_follow(names[a], names[b], scheme) for a, b in pairs]
         may_end = np.array([schemes.may_follow(name, schemes.OUTSIDE, scheme) for name in names])
         bad_moves = ~np.array(legal, bool)[which]
         bad_ends = (label.steps == label.lengths[label.rows] - 1) & ~may_end[ids]

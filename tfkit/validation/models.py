@@ -127,10 +127,9 @@ def _watch(model: keras.Model, x: Any, weights: list[Any] | None = None) -> Watc
         for layer in all_layers(model):
             if isinstance(layer, keras.layers.Embedding | Embedding | Head):
                 hook = head if isinstance(layer, Head) else look_up
-                vars(layer)["call"] = functools.wraps(layer.call)(
-                    functools.partial(hook, layer, layer.call)
-                )
-                stack.callback(vars(layer).pop, "call")
+                hooked = functools.wraps(layer.call)(functools.partial(hook, layer, layer.call))
+                object.__setattr__(layer, "call", hooked)
+                stack.callback(object.__delattr__, layer, "call")
         stack.enter_context(portable())
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         if all(layer.built for layer in all_layers(model)) or weights:

@@ -49,7 +49,7 @@ def _unequal_lengths(split: Profile, rules: Rules) -> Iterator[Finding]:
             f"{len(rows):,} of the {len(lengths):,} examples in {split.name} have an input and "
             "labels of unequal length."
         )
-        places = (f"{split.where(i)}: {lengths[i]} steps, {labels[i]} labels" for i in rows)
+        places = (f"{split.where(i)}: {lengths[i]} steps, {labels[i]} labels" for i in rows.tolist())
         severity = "error" if rules.aligned else "warning"
         yield finding("length-mismatch", severity, split.name, len(rows), message, places)  # type: ignore[arg-type]
 

@@ -57,7 +57,7 @@ def report(
 
 
 def _statistics(split: Profile, train: Profile | None, bar: int) -> dict[str, Any]:
-    facts = {"examples": split.size, "complete": not split.reading.cut_short}
+    facts: dict[str, Any] = {"examples": split.size, "complete": not split.reading.cut_short}
     if split.layout:
         roles = {"input": split.layout.main, "label": split.layout.label}
         facts |= {"fields": split.structure, **{k: v for k, v in roles.items() if v}}

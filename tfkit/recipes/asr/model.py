@@ -62,8 +62,10 @@ class AsrNetwork(Model):
         self.ctc = CTC(classes)
 
         self.subsampling(tf.zeros([1, 8, bands]), tf.constant([8]))
-        for layer in (*self.recurrences, self.ctc):
-            layer.build((None, None, 2 * config.units))
+        stream_shape = (None, None, 2 * config.units)
+        for recurrence in self.recurrences:
+            recurrence.build(stream_shape)
+        self.ctc.build(stream_shape)
         self.built = True
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:

@@ -11,8 +11,8 @@ _KINDS = ("substitutions", "insertions", "deletions")
 
 
 def align_words(references: Sequence[str], texts: Sequence[str]) -> jiwer.WordOutput:
-    spaced = ([" ".join(words(text)) for text in side] for side in (references, texts))
-    return jiwer.process_words(*spaced)
+    said, heard = ([" ".join(words(text)) for text in side] for side in (references, texts))
+    return jiwer.process_words(said, heard)
 
 
 def score(

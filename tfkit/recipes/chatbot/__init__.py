@@ -82,9 +82,8 @@ class ChatRecipe(ConversingRecipe):
         return examples.lengths(*examples.encode(records, subwords, config.data.context))
 
     def mistake(self, prediction: dict[str, Any]) -> Mistake:
-        rows = {
-            key: prediction[key] for key in ("prompt", "reference", "reply") if key in prediction
-        }
+        shown = ["prompt", "reference", "reply"]
+        rows = {key: prediction[key] for key in shown if key in prediction}
         return Mistake(prediction["bits"], "bits for the reference", prediction["source"], rows)
 
     def task(self, config: ChatConfig, vocabularies: Vocabularies) -> Task:

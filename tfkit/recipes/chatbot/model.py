@@ -81,7 +81,7 @@ class ChatNetwork(Model):
     def __init__(self, config: ChatModel, pieces: Sequence[str]) -> None:
         super().__init__(name="chatbot")
         size, units = config.embedding_size, config.units
-        lstm = {"cell_clip": config.cell_clip, "recurrent_dropout": config.recurrent_dropout}
+        lstm = config.model_dump(include={"cell_clip", "recurrent_dropout"})
         self.embedding = TiedEmbedding(pieces, size)
         self.encoder = BiLSTM(units // 4 or 1, **lstm)
         self.decoders = [LSTM(units, return_sequences=True, **lstm) for _ in range(config.layers)]
@@ -94,7 +94,7 @@ class ChatNetwork(Model):
         self.dropout = keras.layers.Dropout(config.dropout)
 
         memory = 2 * (units // 4 or 1) + size
-        for layer, inputs in [
+        widths: list[tuple[keras.layers.Layer, int]] = [
             (self.encoder, size),
             *((decoder, units if i else size) for i, decoder in enumerate(self.decoders)),
             (self.summarise, memory),
@@ -102,8 +102,9 @@ class ChatNetwork(Model):
             (self.ask, units),
             (self.expand, units + 2 * _KEY_SIZE),
             (self.project, 2 * units),
-        ]:
-            layer.build((None, None, inputs))
+        ]
+        for layer, width in widths:
+            layer.build((None, None, width))
         self.built = True
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:

@@ -85,9 +85,9 @@ class ChatTask(Task):
                 best = [(t.decode(), float(s)) for t, s in zip(*row, strict=True) if s > -math.inf]
                 found[prompt] = best[: settings.n_best] or [("", 0.0)]
         for prompt in prompts:
-            best = [{"reply": text, "score": round(score, 3)} for text, score in found[prompt]]
+            listed = [{"reply": text, "score": round(score, 3)} for text, score in found[prompt]]
             rows = [(f"{score:.2f}", text) for text, score in found[prompt]]
-            data = {"prompt": prompt, "reply": found[prompt][0][0], "best": best}
+            data = {"prompt": prompt, "reply": found[prompt][0][0], "best": listed}
             yield Prediction(data, found[prompt][0][0], rows if settings.n_best > 1 else [])
 
     def serving(self) -> Serving:
