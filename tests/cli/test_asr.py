@@ -106,11 +106,11 @@ def test_what_cannot_be_used_is_reported_by_name_before_training(cli, tmp_path):
     assert "The train split is empty: all 5 removed" in done.stderr
 
 
-def test_founding_case_a_duration_limit_empties_dev_on_six_replicas(cli, tmp_path):
+def test_founding_case_a_duration_limit_empties_dev_on_six_replicas(tmp_path):
     sounds.write_manifest(tmp_path / "manifest.train", ["我国", "国我"] * 6)
     sounds.write_manifest(tmp_path / "manifest.dev", ["我国" * 8] * 40, seed=1)
     options = ["--replicas", 6, "--set", "data.max_seconds=2"]
-    done = cli("train", "asr", "--data", tmp_path, "--out", tmp_path / "run", *options)
+    done = tfkit_command("train", "asr", "--data", tmp_path, "--out", tmp_path / "run", *options)
     assert done.returncode == 1
     assert "The dev split is empty: all 40 removed by max_seconds=2. Relax" in done.stderr
     assert not (tmp_path / "run").exists()

@@ -27,10 +27,8 @@ def run(tmp_path_factory):
     out = tmp_path_factory.mktemp("srl") / "a rün"
     done = tfkit_command("train", QUICKSTART, "--out", out)
     assert "best dev f1" in succeeds(done)
-    assert all(
-        line.startswith(("train", "dev", "test", "model", "batches", "epoch"))
-        for line in done.stderr.splitlines()
-    )
+    ours = ("train", "dev", "test", "model", "batches", "epoch")
+    assert [line for line in done.stderr.splitlines() if not line.startswith(ours)] == []
     return out
 
 

@@ -33,6 +33,11 @@ def test_usual_names(expected, tmp_path):
     )
 
 
+def test_a_run_saved_beside_its_corpus_is_no_part_of_it(tmp_path):
+    run = ["out/run.json", "out/config.yaml", "out/eval/dev.errors.txt"]
+    assert found_in(tmp_path, ["train.conll", *run]) == {"train": ["train.conll"]}
+
+
 def test_a_file_of_no_split_is_reported(tmp_path):
     with pytest.warns(DataWarning, match=r"Not reading .*extra\.conll"):
         found_in(tmp_path, ["train.conll", "extra.conll"])

@@ -10,7 +10,8 @@ from tfkit.ops.generation import beam_search
 from tfkit.ops.kernels import portable
 from tfkit.pipelines.subwords import END_ID, RESERVED
 from tfkit.recipes.chatbot import scoring
-from tfkit.recipes.chatbot.config import ChatModel
+from tfkit.recipes.chatbot.config import ChatDecoding, ChatModel
+from tfkit.recipes.chatbot.decoding import generate
 from tfkit.recipes.chatbot.model import ChatNetwork
 
 A, B, C = range(RESERVED, RESERVED + 3)
@@ -60,6 +61,18 @@ def test_a_wide_beam_equals_exhaustive_search_by_the_training_loss(model, weight
         )
     rows = zip(*(x[0].numpy().tolist() for x in found), strict=True)
     assert {tuple(t[: n + 1]): score for t, n, score in rows} == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("floor", [0, 1e-3, 0.1])
+def test_the_anti_language_model_has_a_floor(model, floor):
+    config = ChatDecoding(anti_lm_weight=2, anti_lm_steps=1, anti_lm_floor=floor, max_length=1)
+    prompt, tokens = [B, C, A, END_ID], range(END_ID + 1, C + 1)
+    prior = np.log(np.maximum(np.exp(likelihoods(model, [END_ID], [[t] for t in tokens])), floor))
+    scores = likelihoods(model, prompt, [[t, END_ID] for t in tokens]) - 2 * prior
+    config = config.model_copy(update={"beam_width": len(tokens), "length_reward": 0})
+    with portable():
+        found = generate(model, tf.constant([""]), tf.constant([prompt]), config)
+    np.testing.assert_allclose(found.scores[0], np.sort(scores)[::-1], atol=1e-4)
 
 
 def test_the_metrics_by_hand():

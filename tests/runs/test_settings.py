@@ -17,7 +17,9 @@ def load(tmp_path, text, *assignments):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("recipes/*/*.yaml")), ids=lambda path: path.name)
 def test_shipped_configs_are_valid(path):
     given = settings.read_settings(path)
-    assert settings.typed(given, get_recipe(given["recipe"]).config_type, "").data.dir.is_absolute()
+    folder = settings.typed(given, get_recipe(given["recipe"]).config_type, "").data.dir
+    takes_any_corpus = path.match("asr/memorise.yaml") or path.match("chatbot/quickstart.yaml")
+    assert folder is None if takes_any_corpus else folder.is_absolute()
 
 
 def test_overrides_beat_the_file_which_beats_its_pipeline(tmp_path):

@@ -159,6 +159,9 @@ def test_a_deadline_ends_the_run_with_the_rate_decayed(model, monkeypatch):
             self.now += 1
 
     monkeypatch.setattr(schedule, "time", clock := Clock())
-    plan = schedule.Schedule(0.01, warmup_steps=0, decay_fraction=1, total_steps=None, deadline=110)
+    deadline = clock.now + 10 + schedule.EXIT_SECONDS
+    plan = schedule.Schedule(
+        0.01, warmup_steps=0, decay_fraction=1, total_steps=None, deadline=deadline
+    )
     rates = rates_under(model, plan, clock.tick, epochs=1000)
     np.testing.assert_allclose(rates, 0.001 * np.arange(10, 0, -1), rtol=1e-5)

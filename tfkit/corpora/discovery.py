@@ -19,16 +19,18 @@ _ABOUT_THE_CORPUS = re.compile(r"\.|__MACOSX|(readme|licen[cs]e|copying|changelo
 
 
 def files_under(path: Path, is_corpus_file: IsCorpusFile) -> list[Path]:
-    """The file itself, or the corpus files anywhere in a folder."""
+    """The file itself, or the corpus files anywhere in a folder but in a run that was saved there."""
     if not path.exists():
         raise DataError(f"{path} does not exist. Check the path.")
     if not path.is_dir():
         return [path]
+    runs = {f.parent for f in path.rglob("run.json") if f.with_name("config.yaml").exists()}
     files = sorted(
         file
         for file in path.rglob("*")
         if not file.is_dir()
         and not any(map(_ABOUT_THE_CORPUS.match, file.relative_to(path).parts))
+        and runs.isdisjoint(file.parents)
         and is_corpus_file(file)
     )
     if not files:

@@ -110,8 +110,8 @@ def batch_by_plan(
     dataset: tf.data.Dataset, length: Length, buckets: list[Bucket]
 ) -> tf.data.Dataset:
     sizes = tf.constant([b.batch_size for b in buckets], tf.int64)
-    length = tf.function(length)  # Unlike map, group_by_window does not apply AutoGraph.
 
+    @tf.function  # Unlike map, group_by_window does not apply AutoGraph.
     def key(*example: Any) -> tf.Tensor:
         return _bucket_of(length(*example), buckets)
 

@@ -106,8 +106,7 @@ class Model(keras_internals.WholeBatchModel):
         training: bool = True,
     ) -> tf.Tensor:
         """This replica's share of the batch's loss. The shares add up to one device's loss."""
-        terms = self._terms(y, y_pred, sample_weight)
-        return total_share(terms, self.losses, y_pred if x is None else x)
+        return self._share(y_pred if x is None else x, y, y_pred, sample_weight)[0]
 
     def train_step(self, data: Any) -> Logs:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
@@ -155,8 +154,13 @@ class Model(keras_internals.WholeBatchModel):
             step = self._replicated(self.predict_step, join_rows)
             self.predict_function = lambda batches: join_rows([step(batch) for batch in batches])
 
-    def _terms(self, y: Any, y_pred: Any, sample_weight: Any) -> list[Term]:
-        return self._objective.terms(y, y_pred, sample_weight, getattr(self, "output_names", None))
+    def _share(
+        self, x: Any, y: Any, y_pred: Any, sample_weight: Any
+    ) -> tuple[tf.Tensor, list[Term]]:
+        # Read first: at a sum over replicas the next one runs, and replaces the layers' losses.
+        added_losses = self.losses
+        terms = self._objective.terms(y, y_pred, sample_weight, getattr(self, "output_names", None))
+        return total_share(terms, added_losses, x), terms
 
     def _forward(
         self, x: Any, y: Any, sample_weight: Any, *, training: bool
@@ -169,9 +173,9 @@ class Model(keras_internals.WholeBatchModel):
                 keras_internals.call_compute_loss(self, *arguments, training=training),
                 [],
             )
-        terms = self._terms(y, y_pred, sample_weight)
+        share, terms = self._share(x, y, y_pred, sample_weight)
         self._objective.add_trackers(terms)
-        return y_pred, total_share(terms, self.losses, x), terms
+        return y_pred, share, terms
 
     def _track_losses(self, loss: tf.Tensor, terms: list[Term], x: Any) -> None:
         """Weigh by what the loss averages over, so that an epoch's mean ignores the batching."""

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 
 # What the process needs to write its last files and leave.
-_EXIT_SECONDS = 3
+EXIT_SECONDS = 3
 
 
 class Schedule(keras.callbacks.Callback):
@@ -31,7 +31,7 @@ class Schedule(keras.callbacks.Callback):
         self._warmup_steps = min(warmup_steps, total_steps // 10) if total_steps else warmup_steps
         self._decay_fraction = decay_fraction
         self._total_steps = total_steps
-        self._deadline = deadline and deadline - _EXIT_SECONDS
+        self._deadline = deadline and deadline - EXIT_SECONDS
         self.steps = 0
 
     def on_train_begin(self, logs: Any = None) -> None:

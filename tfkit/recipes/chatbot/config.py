@@ -47,9 +47,10 @@ class ChatDecoding(Section):
     max_length: Annotated[int, Field(ge=1, le=1024)] = 48
     no_repeat_ngram: Annotated[int, Field(ge=0, le=16)] = 3
     beam_width: Count = 5
-    anti_lm_weight: Annotated[float, Field(ge=0, le=10)] = 0.5
+    anti_lm_weight: Annotated[float, Field(ge=0, le=10)] = 0.6
     anti_lm_steps: PositiveInt = 5
-    length_reward: Annotated[float, Field(ge=-100, le=100)] = 0.5
+    anti_lm_floor: Rate = 0.005
+    length_reward: Annotated[float, Field(ge=-100, le=100)] = 0.8
     temperature: Annotated[float, Field(ge=0.01, le=100)] = 0.8
     top_k: Annotated[int, Field(ge=1, le=200_000)] | None = None
     top_p: Fraction = 0.9
@@ -57,8 +58,9 @@ class ChatDecoding(Section):
 
 
 class ChatTraining(TrainingConfig):
-    learning_rate: PositiveFloat = 3e-3
-    weight_decay: NonNegativeFloat = 0.1
+    learning_rate: PositiveFloat = 1.5e-3
+    decay_fraction: Fraction = 0.9
+    weight_decay: NonNegativeFloat = 0.15
     clip_norm: PositiveFloat | None = 50.0
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfkit.ops.generation import Hypotheses, beam_search, sample
+from tfkit.ops.generation import Hypotheses, Step, beam_search, sample
 from tfkit.pipelines.subwords import END_ID
 from tfkit.recipes.chatbot.config import ChatDecoding
 from tfkit.recipes.chatbot.examples import no_prompts
@@ -29,11 +29,23 @@ def generate(
         *model.generator(ids),
         beam_width=max(config.beam_width, config.n_best),
         length_reward=config.length_reward,
-        prior=model.generator(no_prompts(ids[:, :1])) if config.anti_lm_weight else None,
+        prior=_language_model(model, ids, config.anti_lm_floor) if config.anti_lm_weight else None,
         prior_weight=config.anti_lm_weight,
         prior_steps=config.anti_lm_steps,
         **rules,
     )
+
+
+def _language_model(model: ChatNetwork, ids: tf.Tensor, floor: float) -> tuple[Step, Any]:
+    """The model with no prompt. It finds broken text far less likely than does a model that can
+    copy, so without a floor the anti-LM term would reward scraps of the prompt."""
+    step, first_state = model.generator(no_prompts(ids[:, :1]))
+
+    def floored(latest: tf.Tensor, state: Any) -> tuple[tf.Tensor, Any]:
+        log_probs, state = step(latest, state)
+        return tf.maximum(log_probs, tf.math.log(floor)), state
+
+    return floored, first_state
 
 
 def describe(config: ChatDecoding) -> str:
