@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 from tests import sounds
-from tests.support import SAMPLE, succeeds
+from tests.support import SAMPLE, succeeds, tfkit_command
 from tfkit import validate
 from tfkit.corpora.text import blocks, read_lines
 
@@ -129,6 +129,14 @@ def test_text_stays_text_in_the_terminal_and_no_file_is_lost(cli, tmp_path):
     assert "train\\u001b[2J.txt:3" in done.stdout
     assert "\x1b" not in done.stdout + done.stderr
     assert cli("validate", "chatbot", "--data", ".", "--html", "train.txt").returncode == 2
+
+
+def test_a_recipe_in_capitals_and_text_that_the_locale_lacks(tmp_path, monkeypatch):
+    (tmp_path / "c.yaml").write_text("recipe: Chatbot\n")
+    (tmp_path / "train.txt").write_text("".join(f"{n}\n语\n" for n in range(30)))
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = tfkit_command("validate", "c.yaml", "--data", ".", "--json", cwd=tmp_path)
+    assert "语" in succeeds(done)
 
 
 @pytest.mark.slow

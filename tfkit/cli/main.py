@@ -179,6 +179,7 @@ app.command()(inspection.report)
 
 
 def main() -> None:
+    terminal.write_utf_8()
     log = terminal.start_logging()
     try:
         app(prog_name="tfkit")

@@ -1,6 +1,7 @@
 """Results on standard output, and everything else on standard error."""
 
 import contextlib
+import io
 import json
 import logging
 import os
@@ -22,6 +23,12 @@ class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+def write_utf_8() -> None:
+    """Whatever the locale: a pipe's encoding may lack a corpus's characters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
 
 
 def start_logging() -> logging.Logger:

@@ -19,7 +19,7 @@ _ABOUT_THE_CORPUS = re.compile(r"\.|__MACOSX|(readme|licen[cs]e|copying|changelo
 
 
 def files_under(path: Path, is_corpus_file: IsCorpusFile) -> list[Path]:
-    """The file itself, or the corpus files anywhere in a folder but in a run that was saved there."""
+    """The file itself, or the corpus files anywhere in a folder but inside a saved run."""
     if not path.exists():
         raise DataError(f"{path} does not exist. Check the path.")
     if not path.is_dir():

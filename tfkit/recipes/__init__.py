@@ -9,7 +9,7 @@ NAMES = ("srl", "asr", "chatbot")
 
 
 def get_recipe(name: object) -> Recipe:
-    if name not in NAMES:
+    if str(name).lower() not in NAMES:
         raise UsageError(f"There is no recipe {name!r}. The recipes are: {', '.join(NAMES)}.")
-    recipe: Recipe = importlib.import_module(f"{__name__}.{name}").RECIPE
+    recipe: Recipe = importlib.import_module(f"{__name__}.{str(name).lower()}").RECIPE
     return recipe

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tfkit.findings import Finding, finding
+from tfkit.findings import Finding, Severity, finding
 from tfkit.pipelines.splits import describe_overlap, repeated
 from tfkit.validation.profile import Profile, Rules
 
@@ -49,9 +49,11 @@ def _unequal_lengths(split: Profile, rules: Rules) -> Iterator[Finding]:
             f"{len(rows):,} of the {len(lengths):,} examples in {split.name} have an input and "
             "labels of unequal length."
         )
-        places = (f"{split.where(i)}: {lengths[i]} steps, {labels[i]} labels" for i in rows.tolist())
-        severity = "error" if rules.aligned else "warning"
-        yield finding("length-mismatch", severity, split.name, len(rows), message, places)  # type: ignore[arg-type]
+        places = (
+            f"{split.where(i)}: {lengths[i]} steps, {labels[i]} labels" for i in map(int, rows)
+        )
+        severity: Severity = "error" if rules.aligned else "warning"
+        yield finding("length-mismatch", severity, split.name, len(rows), message, places)
 
 
 def compare_with_train(split: Profile, train: Profile, max_overlap: float) -> Iterator[Finding]:
