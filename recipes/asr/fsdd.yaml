@@ -1,5 +1,5 @@
 recipe: asr
 pipeline: ../../pipelines/fsdd.yaml
 features: {sample_rate: 8000, bands: 32}
-model: {units: 96}
+model: {layers: 2}
 training: {epochs: 40}

@@ -49,7 +49,7 @@ def test_the_cache_holds_the_features_and_removes_its_files(tmp_path, monkeypatc
 def test_resampling_time_equals_resizing_an_image(new):
     features = normal(1, 10, 2)
     got = augmentation.resample_time(features, tf.constant([6]), tf.constant([new]))
-    expected = tf.image.resize(features[:, :6, :, None], (new, 2))[..., 0]
+    expected = tf.image.resize(features[:, :6, :, None], (new, 2), "nearest")[..., 0]
     np.testing.assert_allclose(got, np.pad(expected, [(0, 0), (0, 10 - new), (0, 0)]), atol=1e-5)
 
 
@@ -60,6 +60,18 @@ def test_scaling_frequencies_moves_a_tone_to_where_the_scaled_tone_is(factor):
     centre = np.average(np.arange(40), weights=moved[0, 0])
     expected = np.average(np.arange(40), weights=filters[round(2000 * factor)])
     assert centre == pytest.approx(expected, abs=0.1)
+
+
+def test_a_change_of_tone_is_one_smooth_curve_and_one_factor_a_row():
+    tf.random.set_seed(0)
+    levels = tf.ones([2000, 1, 40]) * [[[0.0], [1.0]]]
+    changed = augmentation.change_tone(levels, 0.1).numpy()
+    curves, factors = changed[:, 0], changed[:, 1] - changed[:, 0]
+    assert np.ptp(factors, axis=1).max() < 1e-5
+    assert (factors.min(), factors.max()) == pytest.approx((0.9, 1.1), abs=1e-3)
+    assert curves.mean(axis=1).std() == pytest.approx(0.1, rel=0.05)
+    assert 0 < np.diff(curves).std() < 0.3 * curves.std()
+    np.testing.assert_array_equal(augmentation.change_tone(levels, 0.0), levels)
 
 
 def test_a_change_of_pitch_shows_in_its_bands():

@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 
 from tests.support import normal, randomise
+from tfkit.layers.head import loss_of
 from tfkit.ops.kernels import portable
 from tfkit.pipelines.audio_features import LogMel
 from tfkit.recipes.asr import examples, scoring
@@ -45,6 +46,19 @@ def test_least_frames_is_the_least_that_the_model_can_spell_from(strides):
     with portable():
         _, steps = network(strides).log_probs(tf.zeros([2, 30, 8]), tf.constant([least, least - 1]))
     assert steps.numpy().tolist() == [6, 5]
+
+
+def test_the_loss_mixes_those_of_the_guesses_and_of_the_last_layer():
+    model, labels = network((2,)), tf.constant([[1, 2, 2]])
+    inputs = {"features": tf.constant(normal(1, 12, 8)), "frames": tf.constant([12])}
+    with portable():
+        readings, _ = model._encode(**inputs, training=False)
+        got = loss_of(model(inputs))(labels).values
+    first, second, last = (
+        tf.nn.ctc_loss(labels, x @ model.ctc.kernel + model.ctc.bias, [3], [6], False)
+        for x in readings
+    )
+    np.testing.assert_allclose(got, 0.2 * first + 0.2 * second + 0.6 * last, rtol=1e-4)
 
 
 def test_augmentation_never_makes_a_label_impossible_or_fills_an_empty_row():

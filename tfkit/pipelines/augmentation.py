@@ -1,22 +1,31 @@
 """Random changes to padded batches of log-mel features [B, T, M]. No shape changes."""
 
+import numpy as np
 import tensorflow as tf
 
 from tfkit.pipelines.audio_features import LogMel
 
+_TONE_CURVES = 8
+
 
 def resample_time(features: tf.Tensor, frames: tf.Tensor, new_frames: tf.Tensor) -> tf.Tensor:
-    """Stretch each row's first `frames` [B] to `new_frames`, which must not be over T."""
+    """Stretch each row's first `frames` [B] to `new_frames`, which must not be over T.
+
+    Frames are repeated or skipped. Blending them would make them smoother than real ones.
+    """
     steps = tf.shape(features)[1]
-    rate = tf.math.divide_no_nan(_float(frames), _float(new_frames))[:, None]
-    last = tf.maximum(_float(frames) - 1, 0)[:, None]
-    source = tf.minimum(tf.maximum((_float(tf.range(steps)) + 0.5) * rate - 0.5, 0), last)
-    before, after = (
-        tf.gather(features, tf.cast(index, tf.int32), batch_dims=1)
-        for index in (tf.floor(source), tf.math.ceil(source))
-    )
-    stretched = before + (source - tf.floor(source))[..., None] * (after - before)
+    source = (2 * tf.range(steps) + 1) * frames[:, None] // tf.maximum(2 * new_frames, 1)[:, None]
+    stretched = tf.gather(features, tf.minimum(source, steps - 1), batch_dims=1)
     return tf.where(tf.sequence_mask(new_frames, steps)[..., None], stretched, 0)
+
+
+def change_tone(features: tf.Tensor, amount: float) -> tf.Tensor:
+    """Scale each row's contrast by up to `amount`, and add a smooth curve over its bands."""
+    rows, bands = tf.shape(features)[0], features.shape[2]
+    order = np.arange(_TONE_CURVES)[:, None]
+    curves = np.cos(np.pi * order * (np.arange(bands) + 0.5) / bands) / np.sqrt(1 + order)
+    offsets = tf.random.normal([rows, _TONE_CURVES], stddev=amount) @ _float(curves)
+    return features * tf.random.uniform([rows, 1, 1], 1 - amount, 1 + amount) + offsets[:, None]
 
 
 def scale_frequencies(features: tf.Tensor, factors: tf.Tensor, log_mel: LogMel) -> tf.Tensor:

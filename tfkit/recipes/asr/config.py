@@ -8,7 +8,6 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from tfkit.runs.config import (
     Config,
     DataConfig,
-    Fraction,
     Rate,
     Section,
     Share,
@@ -37,6 +36,7 @@ class AsrFeatures(Section):
 class AsrAugmentation(Section):
     speed: Change = 0.1
     tempo: Change = 0.1
+    tone: Change = 0.15
     band_masks: Count = 2
     band_mask_width: NonNegativeInt = 8
     time_masks: Count = 1.0
@@ -46,8 +46,9 @@ class AsrAugmentation(Section):
 class AsrModel(Section):
     strides: Annotated[tuple[Stride, ...], Field(min_length=1, max_length=4)] = (2, 2)
     channels: Size = 32
-    layers: Annotated[int, Field(ge=1, le=64)] = 2
-    units: Size = 128
+    layers: Annotated[int, Field(ge=1, le=64)] = 3
+    units: Size = 96
+    guess_weight: Rate = 0.4
     cell_clip: PositiveFloat | None = 50.0
     dropout: Rate = 0.15
     recurrent_dropout: Rate = 0.1
@@ -68,7 +69,7 @@ class AsrDecoding(Section):
 
 class AsrTraining(TrainingConfig):
     learning_rate: PositiveFloat = 3e-3
-    decay_fraction: Fraction = 0.7
+    weight_decay: NonNegativeFloat = 0.2
     evaluation_steps: NonNegativeInt = 500
     patience: PositiveInt | None = None
 

@@ -47,12 +47,14 @@ def augment(config: AsrAugmentation, log_mel: LogMel, inputs: Any, labels: tf.Te
     """A change of speed scales time and frequency together, as playing the audio faster would."""
     features, frames = inputs["features"], inputs["frames"]
     rows, steps = tf.shape(features)[0], tf.shape(features)[1]
+    shape = [None, None, log_mel.bands]
     speed, tempo = (tf.random.uniform([rows], 1 - x, 1 + x) for x in (config.speed, config.tempo))
     wanted = tf.cast(tf.round(tf.cast(frames, tf.float32) / (speed * tempo)), tf.int32)
     # A row must still be able to spell its labels, and must fit its bucket.
     new_frames = tf.minimum(tf.maximum(wanted, inputs["least_frames"]), steps)
     features = augmentation.resample_time(features, frames, new_frames)
     features = augmentation.scale_frequencies(features, speed, log_mel)
+    features = augmentation.change_tone(tf.ensure_shape(features, shape), config.tone)
 
     seconds = tf.cast(new_frames, tf.float32) / FRAMES_PER_SECOND
     hidden_frames = augmentation.random_spans(
@@ -64,6 +66,6 @@ def augment(config: AsrAugmentation, log_mel: LogMel, inputs: Any, labels: tf.Te
         tf.fill([rows], float(config.band_masks)),
         config.band_mask_width,
     )
+    hidden_frames |= ~tf.sequence_mask(new_frames, steps)
     features = tf.where(hidden_frames[:, :, None] | hidden_bands[:, None, :], 0.0, features)
-    features = tf.ensure_shape(features, [None, None, log_mel.bands])
-    return {"features": features, "frames": new_frames}, labels
+    return {"features": tf.ensure_shape(features, shape), "frames": new_frames}, labels

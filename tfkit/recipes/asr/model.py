@@ -2,14 +2,15 @@
 
 Layer normalisation stands in for batch normalisation, so that a row's result depends on no other
 row and no replica. Each BiLSTM reads a normalised copy of a residual stream and adds to it.
+Between them the CTC head makes a guess, which has a loss of its own and which the next BiLSTM reads
+and corrects (Nozaki and Komatsu 2021).
 """
-
-from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tfkit.layers import CTC, BiLSTM
+from tfkit.layers.head import RowLosses, loss_of, with_loss
 from tfkit.recipes.asr.config import AsrModel
 from tfkit.training.model import Model
 
@@ -60,27 +61,51 @@ class AsrNetwork(Model):
         ]
         self.dropout = keras.layers.Dropout(config.dropout)
         self.ctc = CTC(classes)
+        self._guess_weight = config.guess_weight if config.layers > 1 else 0
 
         self.subsampling(tf.zeros([1, 8, bands]), tf.constant([8]))
         stream_shape = (None, None, 2 * config.units)
         for recurrence in self.recurrences:
             recurrence.build(stream_shape)
         self.ctc.build(stream_shape)
+        if self._guess_weight:
+            self.feedback = keras.layers.Dense(2 * config.units, use_bias=False)
+            self.feedback.build((None, None, classes))
         self.built = True
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
-        stream, mask = self._encode(inputs["features"], inputs["frames"], training)
-        return self.ctc(stream, mask=mask)
+        readings, mask = self._encode(inputs["features"], inputs["frames"], training)
+        outputs = [self.ctc(reading, mask=mask) for reading in readings]
+        losses = list(filter(None, map(loss_of, outputs)))
+
+        def loss(labels: tf.Tensor) -> RowLosses:
+            *guesses, last = (each(labels) for each in losses)
+            guessed = sum(guess.values / len(guesses) for guess in guesses)
+            weight = self._guess_weight
+            return last._replace(values=(1 - weight) * last.values + weight * guessed)
+
+        return with_loss(outputs[-1], loss)
 
     def log_probs(self, features: tf.Tensor, frames: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Of each class at each step [B, T / stride, C], and each row's steps [B]."""
-        stream, mask = self._encode(features, frames, training=False)
-        logits, steps = self.ctc.logits(stream, mask=mask)
+        readings, mask = self._encode(features, frames, training=False)
+        logits, steps = self.ctc.logits(readings[-1], mask=mask)
         return tf.nn.log_softmax(logits), steps
 
-    def _encode(self, features: Any, frames: Any, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
+    def _encode(
+        self, features: tf.Tensor, frames: tf.Tensor, training: bool
+    ) -> tuple[list[tf.Tensor], tf.Tensor]:
+        """What the head reads for each guess and at the end, and their mask."""
+
+        def read(stream: tf.Tensor) -> tf.Tensor:
+            return self.dropout(_normalised(stream), training=training)
+
         stream, mask = self.subsampling(features, frames)
-        for recurrence in self.recurrences:
-            read = self.dropout(_normalised(stream), training=training)
-            stream += recurrence(read, mask=mask, training=training)
-        return self.dropout(_normalised(stream), training=training), mask
+        readings = []
+        for depth, recurrence in enumerate(self.recurrences):
+            if depth and self._guess_weight:
+                readings.append(read(stream))
+                guess, _ = self.ctc.logits(readings[-1], mask=mask)
+                stream += self.feedback(tf.nn.softmax(guess))
+            stream += recurrence(read(stream), mask=mask, training=training)
+        return [*readings, read(stream)], mask
