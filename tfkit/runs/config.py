@@ -2,7 +2,7 @@
 
 import itertools
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pydantic
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -54,6 +54,7 @@ class TrainingConfig(Section):
     minutes: PositiveFloat | None = None
     seed: Seed = 0
     replicas: Annotated[int, Field(ge=1, le=64)] = 1
+    optimizer: Literal["adamw", "soap"] = "adamw"
     learning_rate: PositiveFloat = 3e-3
     warmup_steps: Annotated[int, Field(ge=0)] = 100
     decay_fraction: Fraction = 0.7

@@ -25,6 +25,7 @@ from tfkit.training.evaluation import SafeEvaluation
 from tfkit.training.nan import TerminateOnNaN
 from tfkit.training.replicas import make_strategy
 from tfkit.training.schedule import Schedule
+from tfkit.training.soap import Soap, TurnBases
 
 _log = logging.getLogger(__name__)
 
@@ -78,7 +79,8 @@ def train(
 
 
 def _optimizer(training: TrainingConfig) -> keras.optimizers.Optimizer:
-    return keras.optimizers.AdamW(
+    kind = Soap if training.optimizer == "soap" else keras.optimizers.AdamW
+    return kind(
         training.learning_rate,
         beta_2=0.98,
         weight_decay=training.weight_decay,
@@ -129,12 +131,13 @@ def _fit(
         score=lambda _, data: books.metrics_of(task.score(dev, data)),
         every=math.ceil(max(training.evaluation_steps, 1) / epochs.steps),
     )
+    turns = [TurnBases()] if training.optimizer == "soap" else []
     with contextlib.closing(ProgressBars(schedule.progress)) as bars:
         task.model.fit(
             epochs.batches,
             epochs=training.epoch_limit or sys.maxsize,
             steps_per_epoch=epochs.steps,
-            callbacks=[schedule, bars, nan_guard, evaluation, books],
+            callbacks=[schedule, *turns, bars, nan_guard, evaluation, books],
             shuffle=False,
             verbose=0,
         )

@@ -35,10 +35,10 @@ class ChatModel(Section):
     units: Annotated[Size, Field(multiple_of=2)] = 256
     layers: Annotated[int, Field(ge=1, le=64)] = 1
     cell_clip: PositiveFloat | None = 50.0
-    dropout: Rate = 0.2
+    dropout: Rate = 0.15
     recurrent_dropout: Rate = 0.1
     embedding_dropout: Rate = 0.1
-    prompt_dropout: Rate = 0.08
+    prompt_dropout: Rate = 0.05
 
 
 class ChatDecoding(Section):
@@ -47,7 +47,7 @@ class ChatDecoding(Section):
     max_length: Annotated[int, Field(ge=1, le=1024)] = 48
     no_repeat_ngram: Annotated[int, Field(ge=0, le=16)] = 3
     beam_width: Count = 5
-    anti_lm_weight: Annotated[float, Field(ge=0, le=10)] = 0.6
+    anti_lm_weight: Annotated[float, Field(ge=0, le=10)] = 0.4
     anti_lm_steps: PositiveInt = 5
     anti_lm_floor: Rate = 0.005
     length_reward: Annotated[float, Field(ge=-100, le=100)] = 0.8
@@ -58,9 +58,10 @@ class ChatDecoding(Section):
 
 
 class ChatTraining(TrainingConfig):
-    learning_rate: PositiveFloat = 1.5e-3
+    optimizer: Literal["adamw", "soap"] = "soap"
+    learning_rate: PositiveFloat = 2.5e-3
     decay_fraction: Fraction = 0.9
-    weight_decay: NonNegativeFloat = 0.15
+    weight_decay: NonNegativeFloat = 0.1
     clip_norm: PositiveFloat | None = 50.0
 
 
