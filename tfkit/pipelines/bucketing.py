@@ -13,6 +13,7 @@ import tensorflow as tf
 from tfkit.errors import DataError, DataWarning
 from tfkit.pipelines import lineage
 from tfkit.pipelines.boundaries import bucket_sizes, describe_bucket, fit_grid, membership
+from tfkit.pipelines.tuning import untuned
 
 Length = Callable[..., Any]
 Boundaries = Sequence[int] | Sequence[Sequence[int]]
@@ -247,7 +248,7 @@ def _measure(dataset: tf.data.Dataset, length: Length) -> tuple[np.ndarray, list
         size = as_lengths(length(*example))
         return size, *(tf.shape(x) for x in tf.nest.flatten(example) if isinstance(x, tf.Tensor))
 
-    chunks = list(dataset.map(measure).batch(4096).as_numpy_iterator())
+    chunks = list(untuned(dataset).map(measure).batch(4096).as_numpy_iterator())
     if not chunks:
         raise DataError(
             f"The dataset to bucket is empty: {lineage.what_emptied(dataset)}. Give it at least "

@@ -14,6 +14,7 @@ import tensorflow as tf
 from tfkit.errors import DataError
 from tfkit.pipelines import lineage
 from tfkit.pipelines.columns import Chunk, Column, named_fields
+from tfkit.pipelines.tuning import untuned
 
 # Enough to hide Python's cost for each chunk, and few enough to stay in the processor's cache.
 _CHUNK_VALUES = 200_000
@@ -82,7 +83,7 @@ class Reading:
             first = None if self.one_by_one else next(Reading(data, one_by_one=True)._batches(), {})
             data = batched(data, self._rows_like(first) if first else 1)
         names = list(named_fields(data.element_spec))
-        for batch in self._surviving(data.prefetch(2)):
+        for batch in self._surviving(untuned(data.prefetch(2))):
             fields = dict(zip(names, named_fields(batch).values(), strict=True))
             part = dict(itertools.chain(*map(_columns, fields, fields.values())))
             if is_batched:

@@ -15,6 +15,7 @@ import tfkit
 from tfkit.corpora.split import Split
 from tfkit.errors import DataWarning, DivergenceError
 from tfkit.pipelines.bucketing import batch_ascending, batch_by_plan, fill_batches, plan_buckets
+from tfkit.pipelines.tuning import untuned
 from tfkit.runs import corpus, preflight
 from tfkit.runs.bookkeeping import Best, Bookkeeping
 from tfkit.runs.config import Config, TrainingConfig
@@ -104,7 +105,7 @@ def _epochs(data: TrainingData, config: Config) -> Epochs:
         batches = batch_ascending(data.rows, data.load, buckets).concatenate(batches)
     _log.info("batches: %s an epoch, in %d bucket(s)", f"{len(epoch):,}", len(buckets))
     batches = fill_batches(batches, data.length, buckets).map(data.augment)
-    return Epochs(batches.prefetch(4), len(epoch))
+    return Epochs(untuned(batches.prefetch(4)), len(epoch))
 
 
 def _fit(

@@ -19,6 +19,7 @@ from tfkit.ops.ctc_decoding import align, ctc_decode
 from tfkit.pipelines.audio_features import FRAMES_PER_SECOND, LogMel
 from tfkit.pipelines.bucketing import bucket
 from tfkit.pipelines.feature_cache import FeatureCache
+from tfkit.pipelines.tuning import untuned
 from tfkit.recipes.asr import examples, language_model, scoring
 from tfkit.recipes.asr.config import AsrConfig
 from tfkit.recipes.asr.model import AsrNetwork
@@ -55,7 +56,7 @@ class AsrTask(Task):
         cache = self._cached(records, tf.float32)
         rows = tf.data.Dataset.from_tensor_slices(cache.frames.astype(np.int32)).enumerate()
         rows = rows.map(lambda position, frames: (position, cache.read(position), frames))
-        return bucket(rows, lambda _, __, frames: frames, max_tokens=_EVALUATION_FRAMES)
+        return bucket(untuned(rows), lambda _, __, frames: frames, max_tokens=_EVALUATION_FRAMES)
 
     def score(self, records: list[Utterance], batches: tf.data.Dataset) -> Evaluation:
         began = time.monotonic()

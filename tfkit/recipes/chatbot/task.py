@@ -13,6 +13,7 @@ from tfkit.corpora.chat.pair import Pair
 from tfkit.export.saved_model import Serving
 from tfkit.pipelines.bucketing import bucket
 from tfkit.pipelines.subwords import PADDING_ID, Subwords
+from tfkit.pipelines.tuning import untuned
 from tfkit.recipes.chatbot import decoding, examples, scoring
 from tfkit.recipes.chatbot.config import ChatConfig
 from tfkit.recipes.chatbot.model import ChatNetwork
@@ -43,7 +44,9 @@ class ChatTask(Task):
 
     def evaluation_batches(self, records: list[Pair], context: int = 1) -> tf.data.Dataset:
         rows, load = examples.rows_of(*examples.encode(records, self._subwords, context))
-        return bucket(rows.map(load), examples.length, max_tokens=_EVALUATION_TOKENS).cache()
+        return bucket(
+            untuned(rows.map(load)), examples.length, max_tokens=_EVALUATION_TOKENS
+        ).cache()
 
     def score(self, records: list[Pair], batches: tf.data.Dataset) -> Evaluation:
         references = [record.reply for record in records]

@@ -12,6 +12,7 @@ from tfkit.corpora.srl.proposition import Proposition
 from tfkit.export.saved_model import Serving
 from tfkit.ops import faults
 from tfkit.pipelines.bucketing import bucket
+from tfkit.pipelines.tuning import untuned
 from tfkit.pipelines.word_features import WORD_PREFIX, WordFeatures
 from tfkit.recipes.srl import examples, scoring
 from tfkit.recipes.srl.config import SrlModel
@@ -48,7 +49,8 @@ class SrlTask(Task):
         )
         predicates = tf.constant([record.predicate for record in records])
         rows = tf.data.Dataset.range(len(records)).map(lambda i: (i, words[i], predicates[i]))
-        return bucket(rows, lambda _, row, __: tf.size(row), max_tokens=_EVALUATION_TOKENS).cache()
+        batches = bucket(rows, lambda _, row, __: tf.size(row), max_tokens=_EVALUATION_TOKENS)
+        return untuned(batches.cache())
 
     def score(self, records: list[Proposition], batches: tf.data.Dataset) -> Evaluation:
         tags = self._tag_records(records, batches)
