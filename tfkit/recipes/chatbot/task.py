@@ -44,9 +44,8 @@ class ChatTask(Task):
 
     def evaluation_batches(self, records: list[Pair], context: int = 1) -> tf.data.Dataset:
         rows, load = examples.rows_of(*examples.encode(records, self._subwords, context))
-        return bucket(
-            untuned(rows.map(load)), examples.length, max_tokens=_EVALUATION_TOKENS
-        ).cache()
+        batches = bucket(rows.map(load), examples.length, max_tokens=_EVALUATION_TOKENS)
+        return untuned(batches.cache())
 
     def score(self, records: list[Pair], batches: tf.data.Dataset) -> Evaluation:
         references = [record.reply for record in records]
