@@ -53,12 +53,12 @@ def validate(
         limits = {"replicas": replicas, "max_examples": max_examples}
         found = sources.tfrecord_splits(Path(source), files) if is_records else None
         report = _validate_datasets(source, found, model, {k: v for k, v in limits.items() if v})
+    if html:  # First, since a reader such as `head` may close the pipe.
+        write_text(html, [report.to_html()])
     if as_json:
         terminal.print_json(report.to_dict())
     else:
         print(printable(str(report)))
-    if html:
-        write_text(html, [report.to_html()])
     raise typer.Exit(0 if report.ok else 1)
 
 
