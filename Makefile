@@ -21,7 +21,8 @@ quickstart: $(READY)
 	$(BIN)/tfkit train recipes/chatbot/quickstart.yaml --data $(CORPUS)/data/english --out $(OUT)
 	$(BIN)/tfkit evaluate $(OUT) --split dev
 	$(BIN)/tfkit export $(OUT) --out $(OUT)/export
-	$(BIN)/tfkit predict $(OUT) "Hello" "How are you?" "What is AI?" "Tell me a joke"
+	$(BIN)/tfkit predict $(OUT) recipes/chatbot/quickstart-prompts.txt > $(OUT)/replies.txt
+	@sed 's/^/> /' recipes/chatbot/quickstart-prompts.txt | paste -d '\n' - $(OUT)/replies.txt
 	@echo
 	@echo "A thousand pairs teach stock replies to stock prompts. They cannot teach grammar or facts,"
 	@echo "so expect nonsense for anything new. To talk to it: $(BIN)/tfkit chat $(OUT)"

@@ -68,7 +68,8 @@ def crf_work(rows: int, steps: int, num_tags: int) -> tuple[Work, Work, tf.Tenso
         later = tf.transpose(emissions, [1, 0, 2])[1:], tf.transpose(mask)[1:]
         normaliser = tf.reduce_logsumexp(tf.scan(step, later, emissions[:, 0])[-1], axis=1)
         emitted = tf.where(mask, tf.gather(emissions, tags, batch_dims=2), 0)
-        moved = tf.gather_nd(transitions, tf.stack([tags[:, :-1], tags[:, 1:]], axis=2))
+        moves = tf.stack([tags[:, :-1], tags[:, 1:]], axis=2)
+        moved = tf.gather_nd(tf.convert_to_tensor(transitions), moves)
         score = tf.reduce_sum(emitted, 1) + tf.reduce_sum(tf.where(mask[:, 1:], moved, 0), 1)
         return score - normaliser
 

@@ -118,6 +118,12 @@ def test_chat_prompts_at_a_terminal(run):
     assert succeeds(done) == "> It is hot.\n> "
 
 
+def test_a_misspelt_file_of_prompts_is_not_taken_for_a_prompt(run, cli):
+    done = cli("predict", run, "promts.txt")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "promts.txt: there is no such file" in done.stderr
+
+
 def test_sampling_is_seeded(run, cli):
     def draw(seed):
         options = ["method=sample", "temperature=3", "top_p=1", f"seed={seed}"]

@@ -46,6 +46,24 @@ def test_a_malformed_file_does_not_hide_the_other_faults(cli, tmp_path):
     assert "train.txt:5: this prompt has no reply" in found["malformed"]["examples"][0]
 
 
+def test_a_file_that_cannot_be_read_is_not_also_called_empty(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("prompt,reply\ncafé,thé\n", encoding="cp1252")
+    found = findings(cli("validate", "chatbot", "--data", "a.csv", "--json"))
+    assert set(found) == {"malformed", "scan-incomplete"}
+
+
+def test_a_workbook_and_an_unknown_header_are_named(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("promt,reply\n" + "".join(f"{n},{n} it is\n" for n in range(9)))
+    for name in ("a.xlsx", "b.xlsx"):
+        (tmp_path / name).write_bytes(b"PK\x03\x04\xff")
+    said = cli("validate", "chatbot", "--data", ".").stderr
+    assert "a.csv:1: 'promt,reply' is read as an example" in said
+    assert "b.xlsx: it is a spreadsheet. Save each sheet as CSV" in said
+    assert "a.xlsx" not in said
+    done = cli("validate", "chatbot", "--data", "b.xlsx")
+    assert (done.returncode, "Save each sheet as CSV" in done.stderr) == (1, True)
+
+
 def test_each_fault_of_a_speech_corpus(cli, tmp_path):
     sounds.write_corpus(tmp_path)
     assert findings(cli("validate", "asr", "--data", ".", "--json")) == {}

@@ -14,7 +14,8 @@ from tfkit.runs.folder import RunFolder
 from tfkit.training.schedule import Schedule
 
 
-def test_the_best_checkpoint_is_kept_and_a_plateau_stops_the_run(tmp_path):
+@pytest.mark.parametrize(("keep", "epoch"), [("best", 2), ("last", 4)])
+def test_a_checkpoint_is_kept_and_a_plateau_stops_the_run(keep, epoch, tmp_path):
     run, model, data = RunFolder(tmp_path), dense(), (normal(4, 3), normal(4, 1))
     run.create(Config(recipe="srl"), {}, {})
     scores, weights = iter([0, 10, 30, 20, 25, 99]), []
@@ -24,7 +25,7 @@ def test_the_best_checkpoint_is_kept_and_a_plateau_stops_the_run(tmp_path):
         return {"f1": next(scores)}
 
     schedule = Schedule(0.1, warmup_steps=0, decay_fraction=1, total_steps=9, deadline=None)
-    books = Bookkeeping(run, get_recipe("srl"), schedule, patience=2, began=0)
+    books = Bookkeeping(run, get_recipe("srl"), schedule, patience=2, began=0, keep=keep)
     model.compile("sgd", "mse")
     model.fit(
         *data, epochs=9, verbose=0, callbacks=[schedule, SafeEvaluation(data, score=score), books]
@@ -32,9 +33,9 @@ def test_the_best_checkpoint_is_kept_and_a_plateau_stops_the_run(tmp_path):
 
     rows = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
     assert [row["val_f1"] for row in rows] == [10, 30, 20, 25]
-    assert run.facts()["best"] == rows[1]
+    assert run.facts()["best"] == rows[epoch - 1]
     model.load_weights(run.best_checkpoint)
-    np.testing.assert_equal(model.get_weights(), weights[2])
+    np.testing.assert_equal(model.get_weights(), weights[epoch])
 
 
 def test_a_folder_is_claimed_once(tmp_path):

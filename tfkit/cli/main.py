@@ -75,7 +75,8 @@ def train(
     if recipe.shows_dev_table:
         terminal.print_evaluation(best.dev)
     score = best.dev.metrics[recipe.metric]
-    print(printable(f"{out}: best dev {recipe.metric} {score:.4g}, epoch {best.epoch}"))
+    kept = f"{config.training.keep} dev {recipe.metric} {score:.4g}, epoch {best.epoch}"
+    print(printable(f"{out}: {kept}"))
 
 
 @app.command()

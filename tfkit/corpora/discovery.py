@@ -15,6 +15,8 @@ _SPLIT_OF_WORD = {
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
+_SAVE_AS_CSV = "it is a spreadsheet. Save each sheet as CSV in UTF-8."
 _ABOUT_THE_CORPUS = re.compile(r"\.|__MACOSX|(readme|licen[cs]e|copying|changelog|notice)\b", re.I)
 
 
@@ -22,17 +24,23 @@ def files_under(path: Path, is_corpus_file: IsCorpusFile) -> list[Path]:
     """The file itself, or the corpus files anywhere in a folder but inside a saved run."""
     if not path.exists():
         raise DataError(f"{path} does not exist. Check the path.")
+    if path.suffix.lower() in _WORKBOOKS:
+        raise DataError(f"Cannot read {path}: {_SAVE_AS_CSV}")
     if not path.is_dir():
         return [path]
     runs = {f.parent for f in path.rglob("run.json") if f.with_name("config.yaml").exists()}
-    files = sorted(
+    present = sorted(
         file
         for file in path.rglob("*")
         if not file.is_dir()
         and not any(map(_ABOUT_THE_CORPUS.match, file.relative_to(path).parts))
         and runs.isdisjoint(file.parents)
-        and is_corpus_file(file)
     )
+    files = list(filter(is_corpus_file, present))
+    saved = {file.with_suffix("") for file in files}
+    for file in present:
+        if file.suffix.lower() in _WORKBOOKS and file.with_suffix("") not in saved:
+            warnings.warn(f"Not reading {file}: {_SAVE_AS_CSV}", DataWarning, stacklevel=2)
     if not files:
         raise DataError(
             f"{path} holds no corpus file with a usual name. Name the file itself, or see the "

@@ -3,11 +3,12 @@
 import csv
 import itertools
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tfkit.corpora.text import Line, read_lines
-from tfkit.errors import DataError
+from tfkit.errors import DataError, DataWarning
 
 _SEPARATORS = "\t,;|"
 _MOST_TITLE_LINES = 20
@@ -31,6 +32,7 @@ def read_table(
         lines, separator, headings = read_lines(path, strip=False), headless_separator, [*required]
         positions = {name: position for position, name in enumerate(required)}
         expected = f"there is no header such as '{','.join(required)}', so {len(required)} are due"
+        _warn_of_an_unknown_header(path, separator, required)
     else:
         wanted = "; ".join(f"the {name}: {', '.join(names)}" for name, names in required.items())
         raise DataError(
@@ -59,6 +61,17 @@ def _find_header(lines: Iterator[Line], required: Columns) -> tuple[Line, str, l
                     headings.pop()
                 return line, separator, headings
     return None
+
+
+def _warn_of_an_unknown_header(path: Path, separator: str, required: Columns) -> None:
+    rows = (row for row in _rows(read_lines(path, strip=False), separator) if any(row[1]))
+    for line, cells in itertools.islice(rows, 1):
+        if all(cell.isidentifier() and len(cell) > 2 for cell in cells if cell):
+            message = (
+                f"{line.place}: '{separator.join(cells)}' is read as an example. If it is a "
+                f"header, change it to '{separator.join(required)}'. If not, add that above it."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def _positions(header: Line, headings: list[str], columns: Columns) -> dict[str, int]:

@@ -24,7 +24,13 @@ class Bookkeeping(keras.callbacks.Callback):
     """Logs metrics, keeps the best checkpoint, and stops after `patience` epochs without one."""
 
     def __init__(
-        self, run: RunFolder, recipe: Recipe, schedule: Schedule, patience: int | None, began: float
+        self,
+        run: RunFolder,
+        recipe: Recipe,
+        schedule: Schedule,
+        patience: int | None,
+        began: float,
+        keep: str = "best",
     ) -> None:
         super().__init__()
         self._run = run
@@ -33,6 +39,7 @@ class Bookkeeping(keras.callbacks.Callback):
         self._schedule = schedule
         self._patience = patience or math.inf
         self._began = began
+        self._keep = keep
         self._best_score = -math.inf
         self._improved_in = 0
         self._latest = Evaluation({}, {}, [])
@@ -58,15 +65,17 @@ class Bookkeeping(keras.callbacks.Callback):
         score = self._sign * logs[self._metric]
         if score > self._best_score:
             self._improved_in = epoch
-        if score >= self._best_score:  # Of equals, the later has trained more.
-            self._best_score, self.best = score, Best(epoch, self._latest)
+        is_best = score >= self._best_score  # Of equals, the later has trained more.
+        self._best_score = max(score, self._best_score)
+        if is_best or self._keep == "last":
+            self.best = Best(epoch, self._latest)
             save_weights(self.model, self._run.best_checkpoint)
             self._run.update(best=row)
             self._run.write_evaluation("dev", self._latest)
         _log.info(
             "epoch %d: loss %.3f, dev %s %.4g%s, %.0f s",
             *(epoch, logs["loss"], self._metric.removeprefix("val_"), logs[self._metric]),
-            *(" (best)" if self.best.epoch == epoch else "", row["seconds"]),
+            *(" (best)" if is_best else "", row["seconds"]),
         )
         if epoch - self._improved_in >= self._patience:
             _log.info("Stopping early: dev has not improved for %d epochs.", self._patience)

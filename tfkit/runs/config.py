@@ -62,6 +62,7 @@ class TrainingConfig(Section):
     clip_norm: PositiveFloat | None = 5.0
     evaluation_steps: Annotated[int, Field(ge=0)] = 0
     patience: PositiveInt | None = 10
+    keep: Literal["best", "last"] = "best"
 
     @property
     def epoch_limit(self) -> int | None:

@@ -125,7 +125,7 @@ def _fit(
         deadline=training.minutes and began + 60 * training.minutes,
     )
     nan_guard = TerminateOnNaN()
-    books = Bookkeeping(run, recipe, schedule, training.patience, began)
+    books = Bookkeeping(run, recipe, schedule, training.patience, began, training.keep)
     evaluation = SafeEvaluation(
         task.evaluation_batches(dev),
         checkpoint=run.last_checkpoint,

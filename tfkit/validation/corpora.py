@@ -46,6 +46,9 @@ def validate_corpus(
     }
     if plan:
         findings += _check_batching(profiles, plan, extras)
+    # A split that is empty because a file is malformed is no second fault.
+    unread = {name for name, s in splits.items() if (s if s.files else splits["train"]).faults}
+    findings = [f for f in findings if not (f.code == "empty-split" and f.split in unread)]
     return survey.report(profiles, extras, (f for f in findings if f.code not in expected))
 
 

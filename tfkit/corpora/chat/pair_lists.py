@@ -11,11 +11,11 @@ from tfkit.corpora.text import Line, read_lines
 COLUMNS = {
     "prompt": (
         *("prompt", "question", "input", "query", "message"),
-        *("user", "human", "source", "context", "q"),
+        *("user", "human", "customer", "source", "context", "q"),
     ),
     "reply": (
         *("reply", "response", "answer", "output", "completion"),
-        *("assistant", "bot", "target", "a"),
+        *("assistant", "bot", "agent", "target", "a"),
     ),
 }
 

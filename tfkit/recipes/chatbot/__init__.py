@@ -13,6 +13,7 @@ from tfkit.corpora.chat.pair import Pair, unanswered
 from tfkit.corpora.split import Reason, Split
 from tfkit.corpora.text import Line, Place, read_lines
 from tfkit.corpora.words import words
+from tfkit.errors import DataError
 from tfkit.recipes.chatbot.config import ChatConfig
 from tfkit.runs.recipe import ConversingRecipe, Mistake, Task, Vocabularies
 
@@ -23,7 +24,9 @@ class ChatRecipe(ConversingRecipe):
     higher_is_better = False
     shows_dev_table = True
     # A prompt has many good replies, and subwords spell any word.
-    expected_findings = frozenset({"conflicting-labels", "unseen-labels", "length-mismatch"})
+    expected_findings = frozenset(
+        {"conflicting-labels", "unseen-labels", "unknown-words", "length-mismatch"}
+    )
 
     def is_corpus_file(self, path: Path) -> bool:
         return chat.is_corpus_file(path)
@@ -56,6 +59,11 @@ class ChatRecipe(ConversingRecipe):
     def read_input(self, argument: str, position: int) -> Iterable[Pair]:
         """A prompt, or a file of them, one a line ("-" is standard input)."""
         if argument != "-" and not os.path.isfile(argument):
+            if " " not in argument and chat.is_corpus_file(Path(argument)):
+                raise DataError(
+                    f"{argument}: there is no such file. Check the path, or, if this is a prompt, "
+                    "give it on standard input."
+                )
             return [unanswered([Line(Place("input", position), argument)])]
         lines = read_lines("/dev/stdin" if argument == "-" else argument)
         return (unanswered([line]) for line in lines if line.text)
