@@ -1,10 +1,11 @@
-"""Times a chatbot run's replies, one at a time, to prompts that each have a new length."""
+"""Times replies as `tfkit chat` makes them, one at a time, to prompts that each have a new length."""
 
 import statistics
 import sys
 import time
 from pathlib import Path
 
+from tfkit.cli.conversation import run_ops_inline
 from tfkit.cli.options import open_run
 
 PROMPTS = Path(__file__).parents[1] / "recipes" / "chatbot" / "prompts.txt"
@@ -12,6 +13,7 @@ MOST_MILLISECONDS = 100
 
 
 def main(folder: str) -> None:
+    run_ops_inline()
     run = open_run(Path(folder), {"decoding.beam_width": 5})
     task = run.load_decoder()
     words = PROMPTS.read_text(encoding="utf-8").split()

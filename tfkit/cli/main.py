@@ -152,6 +152,7 @@ def chat(
         raise UsageError(f"{run} is not a chatbot's run. Use tfkit predict.")
     overrides = settings.parse_assignments(assignments or [])
     trained = options.open_run(run, overrides | ({} if best is None else {"decoding.n_best": best}))
+    conversation.run_ops_inline()
     terminal.import_tensorflow_quietly()
     show = functools.partial(terminal.print_prediction, as_json=as_json)
     conversation.converse(recipe, trained.config, trained.load_decoder(), show)
