@@ -1,4 +1,4 @@
-"""Times replies as `tfkit chat` makes them, one at a time, to prompts that each have a new length."""
+"""Times replies as `tfkit chat` makes them, to prompts that each have a new length."""
 
 import statistics
 import sys
