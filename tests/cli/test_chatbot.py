@@ -97,6 +97,8 @@ def test_with_no_prompt_the_model_is_a_language_model_of_the_replies(run):
     subwords = Subwords(read_json(run / "vocabularies.json")["subwords"])
     replies = subwords.encode_all(["No idea.", "It is hot.", "Wet 🙂"]).to_tensor()
     model = open_run(run, {}).load_task().model
+    # The best epoch may be any, and until the rate has decayed the shares follow the last batches.
+    model.load_weights(run / "checkpoints/last.weights.h5")
     log_probs = model({"prompt": tf.fill([3, 1], END_ID), "reply": replies})
     np.testing.assert_allclose(np.exp(log_probs), [0.6, 0.2, 0.2], atol=0.12)
 

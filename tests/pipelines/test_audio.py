@@ -1,15 +1,11 @@
-import gc
-
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.sounds import record, spoken, tone
+from tests.sounds import spoken, tone
 from tests.support import normal
-from tfkit.corpora.speech.utterance import Clip
 from tfkit.pipelines import augmentation
 from tfkit.pipelines.audio_features import LogMel
-from tfkit.pipelines.feature_cache import FeatureCache
 
 LOG_MEL = LogMel(16000, 40)
 
@@ -32,19 +28,6 @@ def test_silence_has_finite_features():
     np.testing.assert_allclose(features_of(np.zeros(800)), 0, atol=1e-4)
 
 
-def test_the_cache_holds_the_features_and_removes_its_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    texts = ["a", "cab"]
-    clips = [Clip(record(tmp_path / f"{text}.wav", text)) for text in texts]
-    cache = FeatureCache(clips, LOG_MEL, tf.float16)
-    for index, text in enumerate(texts):
-        np.testing.assert_allclose(cache.read(index), features_of(spoken(text)), atol=0.05)
-    assert len(list(tmp_path.glob("tfkit-features-*/*"))) == 2
-    del cache
-    gc.collect()
-    assert not list(tmp_path.glob("tfkit-features-*"))
-
-
 @pytest.mark.parametrize("new", [3, 6, 9])
 def test_resampling_time_equals_resizing_an_image(new):
     features = normal(1, 10, 2)
@@ -63,15 +46,14 @@ def test_scaling_frequencies_moves_a_tone_to_where_the_scaled_tone_is(factor):
 
 
 def test_a_change_of_tone_is_one_smooth_curve_and_one_factor_a_row():
-    tf.random.set_seed(0)
     levels = tf.ones([2000, 1, 40]) * [[[0.0], [1.0]]]
-    changed = augmentation.change_tone(levels, 0.1).numpy()
+    changed = augmentation.change_tone(levels, 0.1, [1, 2]).numpy()
     curves, factors = changed[:, 0], changed[:, 1] - changed[:, 0]
     assert np.ptp(factors, axis=1).max() < 1e-5
     assert (factors.min(), factors.max()) == pytest.approx((0.9, 1.1), abs=1e-3)
     assert curves.mean(axis=1).std() == pytest.approx(0.1, rel=0.05)
     assert 0 < np.diff(curves).std() < 0.3 * curves.std()
-    np.testing.assert_array_equal(augmentation.change_tone(levels, 0.0), levels)
+    np.testing.assert_array_equal(augmentation.change_tone(levels, 0.0, [1, 2]), levels)
 
 
 def test_a_change_of_pitch_shows_in_its_bands():
@@ -83,9 +65,8 @@ def test_a_change_of_pitch_shows_in_its_bands():
 
 
 def test_random_spans_keep_to_their_limits_and_counts():
-    tf.random.set_seed(0)
     limits, counts = tf.fill([2000], 60), tf.fill([2000], 0.5)
-    hidden = augmentation.random_spans(100, limits, counts, 10).numpy()
+    hidden = augmentation.random_spans(100, limits, counts, 10, [1, 2]).numpy()
     assert not hidden[:, 60:].any()
     assert hidden.sum(axis=1).max() == 10
     assert hidden.sum(axis=1).mean() == pytest.approx(0.5 * 5, rel=0.1)

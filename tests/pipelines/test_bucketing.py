@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import tfkit
 from tfkit.pipelines import bucket
 from tfkit.pipelines.boundaries import fit_boundaries
-from tfkit.pipelines.bucketing import batch_by_plan, fill_batches, plan_buckets
 
 
 def examples(lengths):
@@ -91,13 +90,6 @@ def test_strings_are_padded_and_ragged_and_sparse_fields_kept():
     assert words.numpy().tolist() == [[b"a", b""], [b"a", b"a"]]
     assert ragged.to_list() == [[[0]], [[0, 1]]]
     assert tf.sparse.to_dense(sparse).numpy().tolist() == [[0, 0], [0, 1]]
-
-
-def test_filled_batches_have_one_shape_a_bucket():
-    data = examples([3, 3, 3, 9])
-    plan = plan_buckets(data, length, batch_size=2, boundaries=[3])
-    filled = fill_batches(batch_by_plan(data, length, plan), length, plan)
-    assert sorted(x["number"].numpy().tolist() for x, _ in filled) == [[1, 2], [3, 0], [4, 0]]
 
 
 @given(st.lists(st.sampled_from([1, 2, 3, 5, 9, 14, 30, 80]), min_size=1, max_size=200))

@@ -52,3 +52,9 @@ def test_bytes_that_make_no_character_decode_as_text(subwords):
 @pytest.mark.parametrize("texts", [["a"], [" "], ["".join(map(chr, range(0x4E00, 0x5200)))] * 2])
 def test_any_corpus_gives_a_vocabulary_within_the_size(texts):
     assert RESERVED < Subwords(learn_pieces(texts, 300)).size <= 300
+
+
+def test_a_large_corpus_is_sampled_from_end_to_end(monkeypatch):
+    monkeypatch.setattr("tfkit.pipelines.subwords._MOST_LINES_LEARNT", 50)
+    texts = [f"{word} {i}" for word in ("first", "last") for i in range(2000)]
+    assert {" first", " last"} <= set(learn_pieces(texts, 300))

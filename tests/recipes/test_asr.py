@@ -67,8 +67,9 @@ def test_augmentation_never_makes_a_label_impossible_or_fills_an_empty_row():
         "features": tf.ones([300, 50, 8]),
         "frames": tf.constant(frames, tf.int32),
         "least_frames": tf.constant(least, tf.int32),
+        "labels": None,
     }
-    changed, _ = examples.augment(AsrAugmentation(), LogMel(16000, 8), inputs, None)
+    changed, _ = examples.augment(AsrAugmentation(), LogMel(16000, 8), inputs, [1, 2])
     new = changed["frames"].numpy().reshape(100, 3)
     assert (new[:, 0].min(), new[:, 1].max(), new[:, 2].max()) == (39, 50, 0)
     assert new[:, 0].max() > 40

@@ -3,10 +3,14 @@
 import collections
 import dataclasses
 import hashlib
-from collections.abc import Callable, Hashable
+import itertools
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
+from tfkit.corpora.records import Records
 from tfkit.corpora.text import Place
 
 _LEAST_GROUPS = 5
@@ -38,7 +42,7 @@ class Reason(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Split(Generic[R]):
     files: list[Path]
-    records: list[R]
+    records: Sequence[R]
     removed: dict[Reason, list[str]] = dataclasses.field(default_factory=dict)
     # Counts of what the files hold that is not an example.
     notes: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
@@ -46,29 +50,32 @@ class Split(Generic[R]):
     faults: list[str] = dataclasses.field(default_factory=list)
 
     def without(self, reason: Reason, unwanted: Callable[[R], bool]) -> "Split[R]":
-        kept = [record for record in self.records if not unwanted(record)]
-        return self.keeping(kept, reason, [str(r) for r in self.records if unwanted(r)])
+        """`unwanted` is asked once of each record, in order."""
+        marks = np.fromiter(map(unwanted, self.records), bool)
+        if not marks.any():
+            return self
+        others = list(map(str, itertools.compress(self.records, marks)))
+        return self.keeping(self._only(~marks), reason, others)
 
-    def keeping(self, records: list[R], reason: Reason, others: list[str]) -> "Split[R]":
+    def keeping(self, records: Sequence[R], reason: Reason, others: list[str]) -> "Split[R]":
         removed = {**self.removed, reason: others} if others else self.removed
         return dataclasses.replace(self, records=records, removed=removed)
 
     def carve(self, fraction: float) -> tuple["Split[R]", "Split[R]"]:
         """The rest, and about `fraction` of the records in whole groups. No seed affects it."""
-        keys: tuple[str, ...] = ()
-        for keys in zip(*(record.groups for record in self.records), strict=True):
-            if len(set(keys)) >= _LEAST_GROUPS:
+        keys = np.zeros(0, np.uint64)
+        for level in range(len(self.records[0].groups) if self.records else 0):
+            keys = np.fromiter((_rank(r.groups[level]) for r in self.records), np.uint64)
+            if len(np.unique(keys)) >= _LEAST_GROUPS:
                 break
-        sizes = collections.Counter(keys)
-        held, size = set(), 0
-        for key in sorted(sizes, key=lambda key: hashlib.sha256(key.encode()).digest())[:-1]:
-            if size < fraction * len(keys) and size + sizes[key] <= max(len(keys) / 2, 1):
-                held.add(key)
-                size += sizes[key]
-        parts: tuple[list[R], list[R]] = ([], [])
-        for record, key in zip(self.records, keys, strict=True):
-            parts[key in held].append(record)
-        return dataclasses.replace(self, records=parts[0]), Split([], parts[1])
+        groups, sizes = np.unique(keys, return_counts=True)
+        held, size = [], 0
+        for group, more in zip(groups[:-1], sizes, strict=False):
+            if size < fraction * len(keys) and size + more <= max(len(keys) / 2, 1):
+                held.append(group)
+                size += more
+        marks = np.isin(keys, held)
+        return dataclasses.replace(self, records=self._only(~marks)), Split([], self._only(marks))
 
     def account(self) -> list[str]:
         removed = [
@@ -84,6 +91,13 @@ class Split(Generic[R]):
             return "train has too few different examples to carve it from"
         found = f"only {', '.join(self.account())}" if self.notes else "no examples"
         return f"{describe_files(self.files)} has {found}"
+
+    def _only(self, marks: np.ndarray) -> Records[R]:
+        return Records(itertools.compress(self.records, marks))
+
+
+def _rank(group: str) -> int:
+    return int.from_bytes(hashlib.sha256(group.encode()).digest()[:8])
 
 
 def describe_files(files: list[Path]) -> str:

@@ -19,13 +19,15 @@ def resample_time(features: tf.Tensor, frames: tf.Tensor, new_frames: tf.Tensor)
     return tf.where(tf.sequence_mask(new_frames, steps)[..., None], stretched, 0)
 
 
-def change_tone(features: tf.Tensor, amount: float) -> tf.Tensor:
+def change_tone(features: tf.Tensor, amount: float, seed: tf.Tensor) -> tf.Tensor:
     """Scale each row's contrast by up to `amount`, and add a smooth curve over its bands."""
     rows, bands = tf.shape(features)[0], features.shape[2]
     order = np.arange(_TONE_CURVES)[:, None]
     curves = np.cos(np.pi * order * (np.arange(bands) + 0.5) / bands) / np.sqrt(1 + order)
-    offsets = tf.random.normal([rows, _TONE_CURVES], stddev=amount) @ _float(curves)
-    return features * tf.random.uniform([rows, 1, 1], 1 - amount, 1 + amount) + offsets[:, None]
+    seeds = tf.random.split(seed)
+    offsets = tf.random.stateless_normal([rows, _TONE_CURVES], seeds[0], 0, amount) @ _float(curves)
+    contrast = tf.random.stateless_uniform([rows, 1, 1], seeds[1], 1 - amount, 1 + amount)
+    return features * contrast + offsets[:, None]
 
 
 def scale_frequencies(features: tf.Tensor, factors: tf.Tensor, log_mel: LogMel) -> tf.Tensor:
@@ -36,17 +38,20 @@ def scale_frequencies(features: tf.Tensor, factors: tf.Tensor, log_mel: LogMel) 
     return features @ tf.maximum(weights, 0)
 
 
-def random_spans(size: tf.Tensor, limits: tf.Tensor, counts: tf.Tensor, widest: int) -> tf.Tensor:
+def random_spans(
+    size: tf.Tensor, limits: tf.Tensor, counts: tf.Tensor, widest: int, seed: tf.Tensor
+) -> tf.Tensor:
     """A mask [B, size] of `counts` [B] spans a row within its `limits` [B] (Park et al. 2019).
 
     A fraction of a span is drawn with that probability. No span is over a fifth of its row.
     """
     slots = tf.math.ceil(tf.reduce_max(counts))
-    shape = [tf.size(limits), tf.cast(slots, tf.int32)]
+    shape = [3, tf.size(limits), tf.cast(slots, tf.int32)]
+    width, chance, place = tf.unstack(tf.random.stateless_uniform(shape, seed), 3)
     limits = _float(limits)[:, None]
-    widths = tf.random.uniform(shape) * tf.minimum(float(widest), limits / 5)
-    widths *= _float(tf.range(slots) + tf.random.uniform(shape) < counts[:, None])
-    starts = tf.random.uniform(shape) * (limits - widths)
+    widths = width * tf.minimum(float(widest), limits / 5)
+    widths *= _float(tf.range(slots) + chance < counts[:, None])
+    starts = place * (limits - widths)
     offsets = _float(tf.range(size)) + 0.5 - starts[..., None]
     return tf.reduce_any((offsets >= 0) & (offsets < widths[..., None]), axis=1)
 

@@ -17,7 +17,6 @@ from tfkit.pipelines.tuning import untuned
 
 Length = Callable[..., Any]
 Boundaries = Sequence[int] | Sequence[Sequence[int]]
-Batcher = Callable[[tf.Tensor, tf.data.Dataset], tf.data.Dataset]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,9 +55,9 @@ def bucket(
             fitted to the data.
         replicas: The number of replicas that will share each batch.
     """
+    _check_arguments(batch_size, max_tokens, boundaries, replicas)
     buckets = plan_buckets(
-        dataset,
-        length,
+        *_measure(dataset, length),
         batch_size=batch_size,
         max_tokens=max_tokens,
         boundaries=boundaries,
@@ -67,21 +66,19 @@ def bucket(
     asked = [b.longest for b in buckets] if boundaries is None else boundaries
     longest, counts = np.array([b.longest for b in buckets]), [b.examples for b in buckets]
     sizes = bucket_sizes(longest, asked, counts)
-    return lineage.note(batch_by_plan(dataset, length, buckets), bucket_sizes=sizes)
+    return lineage.note(_batched(dataset, length, buckets), bucket_sizes=sizes)
 
 
 def plan_buckets(
-    dataset: tf.data.Dataset,
-    length: Length,
+    lengths: np.ndarray,
+    shapes: Sequence[np.ndarray],
     *,
     batch_size: int | None = None,
     max_tokens: int | None = None,
     boundaries: Boundaries | None = None,
     replicas: int = 1,
 ) -> list[Bucket]:
-    """The buckets that hold examples. The arguments are those of `bucket`."""
-    _check_arguments(batch_size, max_tokens, boundaries, replicas)
-    lengths, shapes = _measure(dataset, length)
+    """The buckets that hold examples, from their lengths [N, D] and fields' shapes [N, rank]."""
     if boundaries is None:
         by_tokens = (max_tokens or math.inf) / (lengths.sum(axis=1).mean() + 1)
         boundaries = fit_grid(lengths, min(batch_size or math.inf, by_tokens))
@@ -107,43 +104,15 @@ def plan_buckets(
     return buckets
 
 
-def batch_by_plan(
-    dataset: tf.data.Dataset, length: Length, buckets: list[Bucket]
-) -> tf.data.Dataset:
+def _batched(dataset: tf.data.Dataset, length: Length, buckets: list[Bucket]) -> tf.data.Dataset:
     sizes = tf.constant([b.batch_size for b in buckets], tf.int64)
+    limits = np.array([b.longest for b in buckets], np.int64)
+    specs = tf.nest.flatten(dataset.element_spec)
+    dense = [isinstance(spec, tf.TensorSpec) for spec in specs]
 
     @tf.function  # Unlike map, group_by_window does not apply AutoGraph.
     def key(*example: Any) -> tf.Tensor:
-        return _bucket_of(length(*example), buckets)
-
-    def group(batch: Batcher) -> tf.data.Dataset:
-        return dataset.group_by_window(key, batch, window_size_func=lambda index: sizes[index])
-
-    return _batched(dataset, buckets, group)
-
-
-def batch_ascending(
-    rows: tf.data.Dataset, load: Callable[..., Any], buckets: list[Bucket]
-) -> tf.data.Dataset:
-    """The batches of `rows.map(load)` from short to long, for rows that are in that order."""
-    counts = tf.constant([b.examples for b in buckets], tf.int64)
-    starts = tf.cumsum(counts, exclusive=True)
-
-    def group(batch: Batcher) -> tf.data.Dataset:
-        return tf.data.Dataset.range(len(buckets)).flat_map(
-            lambda index: batch(index, rows.skip(starts[index]).take(counts[index]).map(load))
-        )
-
-    return _batched(rows.map(load), buckets, group)
-
-
-def _batched(
-    dataset: tf.data.Dataset, buckets: list[Bucket], group: Callable[[Batcher], tf.data.Dataset]
-) -> tf.data.Dataset:
-    """`group` hands each bucket's examples to the function that pads and batches them."""
-    sizes = tf.constant([b.batch_size for b in buckets], tf.int64)
-    specs = tf.nest.flatten(dataset.element_spec)
-    dense = [isinstance(spec, tf.TensorSpec) for spec in specs]
+        return tf.argmax(tf.reduce_all(as_lengths(length(*example)) <= limits, axis=1))
 
     def batch(index: tf.Tensor, window: tf.data.Dataset) -> tf.data.Dataset:
         shapes = [
@@ -172,33 +141,8 @@ def _batched(
         return tf.nest.pack_sequence_as(dataset.element_spec, fields)
 
     total = sum(math.ceil(b.examples / b.batch_size) for b in buckets)
-    batches = group(batch).map(restore_static_shapes)
-    return batches.apply(tf.data.experimental.assert_cardinality(total))
-
-
-def fill_batches(
-    batches: tf.data.Dataset, length: Length, buckets: list[Bucket]
-) -> tf.data.Dataset:
-    """Fill each bucket's last batch with rows of padding, which halves the shapes to compile.
-
-    Only for dense fields and a model that ignores such rows. `length` must also take a batch.
-    """
-    sizes = tf.constant([b.batch_size for b in buckets])
-
-    def fill(*batch: Any) -> Any:
-        rows = sizes[_bucket_of(length(*batch), buckets)]
-        fields = [
-            tf.ensure_shape(pad_to(x, tf.concat([[rows], tf.shape(x)[1:]], axis=0)), x.shape)
-            for x in tf.nest.flatten(batch)
-        ]
-        return tf.nest.pack_sequence_as(batches.element_spec, fields)
-
-    return batches.map(fill)
-
-
-def _bucket_of(lengths: Any, buckets: list[Bucket]) -> tf.Tensor:
-    limits = tf.constant([b.longest for b in buckets], tf.int64)
-    return tf.argmax(tf.reduce_all(as_lengths(lengths) <= limits, axis=1))
+    batches = dataset.group_by_window(key, batch, window_size_func=lambda index: sizes[index])
+    return batches.map(restore_static_shapes).apply(tf.data.experimental.assert_cardinality(total))
 
 
 def as_lengths(lengths: Any) -> tf.Tensor:

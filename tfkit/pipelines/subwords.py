@@ -6,6 +6,7 @@ al. 2016). A character that is no piece is spelt in UTF-8 bytes.
 """
 
 import io
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -19,13 +20,12 @@ _SPACE_MARK = "\u2581"
 # Merging is quadratic in a word's length, and Chinese or a URL may run on without a space.
 _LONGEST_WORD = 64
 _CHUNK = 8192
-_MOST_LINES_LEARNT = 1_000_000
+_MOST_LINES_LEARNT = 200_000
 
 
 def learn_pieces(texts: Iterable[str], size: int) -> list[str]:
     """The pieces, in order of merging, of a vocabulary of at most `size` ids."""
-    lines = list(dict.fromkeys(line for text in texts for line in text.split("\n")))
-    lines = lines[:: len(lines) // _MOST_LINES_LEARNT + 1]
+    lines = _sampled(line for text in texts for line in text.split("\n"))
     alphabet = len({character for line in lines for character in line})
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
@@ -46,6 +46,19 @@ def learn_pieces(texts: Iterable[str], size: int) -> list[str]:
     learnt = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     pieces = [learnt.id_to_piece(i).replace(_SPACE_MARK, " ") for i in range(1, len(learnt))]
     return pieces[: size - RESERVED]
+
+
+def _sampled(lines: Iterable[str]) -> list[str]:
+    """The distinct lines, or as many as are needed, chosen by their hashes."""
+    kept: dict[str, int] = {}
+    limit = 2**32
+    for line in lines:
+        if (rank := zlib.crc32(line.encode())) < limit:
+            kept[line] = rank
+        if len(kept) > _MOST_LINES_LEARNT:
+            limit = limit * 3 // 4
+            kept = {text: rank for text, rank in kept.items() if rank < limit}
+    return list(kept)
 
 
 class Subwords(tf.Module):

@@ -1,11 +1,15 @@
 """From a config's data section to splits of records."""
 
+import collections
+import dataclasses
 import hashlib
+import itertools
 import logging
 from pathlib import Path
 from typing import Any
 
 from tfkit.corpora.discovery import files_under, find_splits
+from tfkit.corpora.records import Records
 from tfkit.corpora.split import Split, describe_files
 from tfkit.errors import DataError, UsageError
 from tfkit.findings import MOST_EXAMPLES
@@ -68,22 +72,23 @@ def read_split(recipe: Recipe, config: Config, files: list[Path], name: str) -> 
     if split.records:
         split.notes.update({f"marked {other}": len(part.records) for other, part in parts.items()})
     else:
-        split.records.extend(record for part in parts.values() for record in part.records)
+        records = Records(itertools.chain(*(part.records for part in parts.values())))
+        split = dataclasses.replace(split, records=records)
     return recipe.usable(split)
 
 
 def _read_parts(
     recipe: Recipe, config: Config, files: list[Path], name: str
 ) -> dict[str, Split[Any]]:
-    parts: dict[str, Split[Any]] = {name: Split(files, [])}
+    parts: dict[str, Records[Any]] = collections.defaultdict(Records)
+    main = Split(files, parts[name])
     for file in files:
         try:
-            for record in recipe.read(file, config, parts[name].notes):
-                part = parts.setdefault(recipe.split_of(record) or name, Split(files, []))
-                part.records.append(record)
+            for record in recipe.read(file, config, main.notes):
+                parts[recipe.split_of(record) or name].append(record)
         except DataError as error:
-            parts[name].faults.append(str(error))
-    return parts
+            main.faults.append(str(error))
+    return {part: Split(files, records) for part, records in parts.items()} | {name: main}
 
 
 def log_size(name: str, split: Split[Any]) -> None:
@@ -110,7 +115,16 @@ def describe(split: Split[Any]) -> dict[str, Any]:
         "removed": {reason.text: len(names) for reason, names in split.removed.items()},
         "notes": dict(split.notes),
         "files": {str(file): sha256(file) for file in split.files},
+        "contents": _digest(split),
     }
+
+
+def _digest(split: Split[Any]) -> str:
+    """It covers what the files' hashes do not: the recordings they list, and what was removed."""
+    digest = hashlib.sha256()
+    for record in split.records:
+        digest.update(ascii(record.content).encode())
+    return digest.hexdigest()
 
 
 def sha256(path: Path) -> str:

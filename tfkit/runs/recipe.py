@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import tensorflow as tf
 
     from tfkit.export.saved_model import Serving
+    from tfkit.pipelines.store import Example
 
 # What a recipe learns from train before the first step, as JSON.
 Vocabularies = dict[str, list[Any]]
@@ -24,11 +25,15 @@ Vocabularies = dict[str, list[Any]]
 
 @dataclasses.dataclass(frozen=True)
 class TrainingData:
-    rows: "tf.data.Dataset"  # One an example, and small enough to shuffle them all in memory.
-    load: Callable[..., Any]  # A row's example. The model must ignore one that is all zeros.
-    length: Callable[..., Any]  # Of an example, or of a padded batch.
-    augment: Callable[..., Any]  # Applied afresh to each batch.
-    shortest_first: bool = False  # The rows ascend in length, and the first epoch keeps that order.
+    """How records become batches. The model must ignore a row that is all zeros."""
+
+    # Some records' examples, one each. They are cached on disk.
+    encode: Callable[[list[Any]], Iterable["Example"]]
+    lengths: tuple[str, ...]  # The fields whose lengths choose an example's bucket.
+    # Inputs and targets from a padded batch. All its randomness must come from the seed [2].
+    batch: Callable[[dict[str, "tf.Tensor"], "tf.Tensor"], Any]
+    settings: Any = None  # As JSON, what `encode` depends on besides the vocabularies.
+    shortest_first: bool = False  # Whether the first epoch goes from short to long.
     boundaries: list[Any] | None = None  # In place of the config's.
 
 
@@ -87,7 +92,8 @@ class Task(abc.ABC):
     def compile(self, optimizer: "keras.optimizers.Optimizer") -> None: ...
 
     @abc.abstractmethod
-    def training_data(self, records: list[Any]) -> TrainingData: ...
+    def training_data(self, records: Sequence[Any]) -> TrainingData:
+        """Like all that takes train, it must stream the records, which may not fit in memory."""
 
     @abc.abstractmethod
     def evaluation_batches(self, records: list[Any]) -> "tf.data.Dataset": ...
@@ -142,14 +148,16 @@ class Recipe(abc.ABC):
         """The records for one argument of `tfkit predict`."""
 
     @abc.abstractmethod
-    def vocabularies(self, train: list[Any], config: Any) -> Vocabularies: ...
+    def vocabularies(self, train: Sequence[Any], config: Any) -> Vocabularies: ...
 
     @abc.abstractmethod
     def fields(self, record: Any) -> dict[str, Any]:
         """A record for validation, under the names that `validation.layout` knows."""
 
     @abc.abstractmethod
-    def lengths(self, records: list[Any], config: Any, vocabularies: Vocabularies) -> "np.ndarray":
+    def lengths(
+        self, records: Sequence[Any], config: Any, vocabularies: Vocabularies
+    ) -> "np.ndarray":
         """The lengths [N, D] by which records are bucketed."""
 
     @abc.abstractmethod

@@ -5,23 +5,21 @@ import logging
 import math
 import platform
 import sys
-import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import tensorflow as tf
 
 import tfkit
 from tfkit.corpora.split import Split
-from tfkit.errors import DataWarning, DivergenceError
-from tfkit.pipelines.bucketing import batch_ascending, batch_by_plan, fill_batches, plan_buckets
-from tfkit.pipelines.tuning import untuned
+from tfkit.errors import DivergenceError
 from tfkit.runs import corpus, preflight
 from tfkit.runs.bookkeeping import Best, Bookkeeping
 from tfkit.runs.config import Config, TrainingConfig
+from tfkit.runs.feed import Feed
 from tfkit.runs.folder import RunFolder
 from tfkit.runs.progress import ProgressBars
-from tfkit.runs.recipe import Recipe, Task, TrainingData
+from tfkit.runs.recipe import Recipe, Task
 from tfkit.training.evaluation import SafeEvaluation
 from tfkit.training.nan import TerminateOnNaN
 from tfkit.training.replicas import make_strategy
@@ -29,11 +27,6 @@ from tfkit.training.schedule import Schedule
 from tfkit.training.soap import Soap, TurnBases
 
 _log = logging.getLogger(__name__)
-
-
-class Epochs(NamedTuple):
-    batches: tf.data.Dataset  # Endless: one epoch after another.
-    steps: int  # In each.
 
 
 def train(
@@ -52,21 +45,26 @@ def train(
         f"{task.model.count_params():,}",
         strategy.num_replicas_in_sync,
     )
-    with warnings.catch_warnings(action="ignore", category=DataWarning):  # The report has them.
-        epochs = _epochs(task.training_data(splits["train"].records), config)
-
-    facts = {
+    facts: dict[str, Any] = {
         "recipe": config.recipe,
         "seed": config.training.seed,
         "versions": _versions(),
         "data": {name: corpus.describe(split) for name, split in splits.items()},
     }
+    epochs = Feed(
+        task,
+        splits["train"].records,
+        config,
+        facts["data"]["train"],
+        vocabularies,
+        config.training.replicas,
+    )
     run.create(config, vocabularies, facts)
     run.write_removed(splits)
     run.write_validation(report)
     status = "failed"
     try:
-        best = _fit(recipe, task, config.training, epochs, splits["dev"].records, run, began)
+        best = _fit(recipe, task, config.training, epochs, list(splits["dev"].records), run, began)
         status = "finished"
     except DivergenceError:
         status = "diverged"
@@ -89,30 +87,11 @@ def _optimizer(training: TrainingConfig) -> keras.optimizers.Optimizer:
     )
 
 
-def _epochs(data: TrainingData, config: Config) -> Epochs:
-    buckets = plan_buckets(
-        data.rows.map(data.load),
-        data.length,
-        batch_size=config.data.batch_size,
-        max_tokens=config.data.max_tokens,
-        boundaries=data.boundaries or config.data.boundaries,
-        replicas=config.training.replicas,
-    )
-    shuffled = data.rows.shuffle(len(data.rows)).map(data.load)
-    epoch = batch_by_plan(shuffled, data.length, buckets)
-    batches = epoch.repeat()
-    if data.shortest_first:
-        batches = batch_ascending(data.rows, data.load, buckets).concatenate(batches)
-    _log.info("batches: %s an epoch, in %d bucket(s)", f"{len(epoch):,}", len(buckets))
-    batches = fill_batches(batches, data.length, buckets).map(data.augment)
-    return Epochs(untuned(batches.prefetch(4)), len(epoch))
-
-
 def _fit(
     recipe: Recipe,
     task: Task,
     training: TrainingConfig,
-    epochs: Epochs,
+    epochs: Feed,
     dev: list[Any],
     run: RunFolder,
     began: float,
@@ -135,7 +114,7 @@ def _fit(
     turns = [TurnBases()] if training.optimizer == "soap" else []
     with contextlib.closing(ProgressBars(schedule.progress)) as bars:
         task.model.fit(
-            epochs.batches,
+            epochs.dataset(lambda: 0),
             epochs=training.epoch_limit or sys.maxsize,
             steps_per_epoch=epochs.steps,
             callbacks=[schedule, *turns, bars, nan_guard, evaluation, books],

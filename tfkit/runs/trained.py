@@ -98,7 +98,8 @@ class TrainedRun:
 
     def evaluate(self, name: str, split: Split[Any]) -> Evaluation:
         task = self.load_decoder()
-        evaluation = task.score(split.records, task.evaluation_batches(split.records))
+        records = list(split.records)
+        evaluation = task.score(records, task.evaluation_batches(records))
         try:
             self.folder.write_evaluation(name, evaluation)
         except OSError as error:

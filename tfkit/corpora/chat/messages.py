@@ -91,7 +91,7 @@ def _pairs(entry: Any, place: Place, notes: collections.Counter[str]) -> Iterato
         else:
             raise here.error(f'a message has no text as its "content". {_LAYOUT}')
     anyone = _BOTS.isdisjoint(roles)
-    pairs = [pair for pair in pairs_of(turns) if anyone or roles[pair.position] in _BOTS]
+    pairs = [pair for i, pair in enumerate(pairs_of(turns), 1) if anyone or roles[i] in _BOTS]
     if not pairs:
         notes["dialogue(s) with no reply"] += 1
     yield from pairs

@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from tfkit.corpora.text import Line, Place
 
 MAX_TURN_BYTES = 16_000
+MAX_CONTEXT = 16
+# A pair that is written to disk takes its turns along, so it must not hold an endless dialogue.
+_TURNS_SHARED = 256
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -15,7 +18,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class Pair:
     place: Place  # of the reply
     dialogue: str  # Equal for copies of one dialogue, so that they stay in one split.
-    turns: tuple[str, ...]  # The whole dialogue's, shared by its pairs.
+    turns: tuple[str, ...]  # The dialogue's, or a stretch of a long one, shared by its pairs.
     position: int  # of the reply. It is past the last turn where the reply is yet to be made.
 
     @property
@@ -42,7 +45,10 @@ def pairs_of(turns: Sequence[Line]) -> Iterator[Pair]:
     """Each turn of a dialogue but the first, as a reply."""
     texts = tuple(map(_checked, turns))
     dialogue = hashlib.blake2b("\n".join(texts).encode(), digest_size=8).hexdigest()
-    return (Pair(turn.place, dialogue, texts, i) for i, turn in enumerate(turns) if i)
+    for first in range(1, len(turns), _TURNS_SHARED):
+        start, stop = max(first - MAX_CONTEXT, 0), min(first + _TURNS_SHARED, len(turns))
+        shared = texts[start:stop]
+        yield from (Pair(turns[i].place, dialogue, shared, i - start) for i in range(first, stop))
 
 
 def unanswered(turns: Sequence[Line]) -> Pair:

@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ class AsrRecipe(Recipe):
         files = audio.audio_under(path) if path.is_dir() else [path]
         return (screening.measured(Utterance(Place(str(f), 1), Clip(f))) for f in files)
 
-    def vocabularies(self, train: list[Utterance], config: AsrConfig) -> Vocabularies:
+    def vocabularies(self, train: Sequence[Utterance], config: AsrConfig) -> Vocabularies:
         characters = {character for utterance in train for character in utterance.text}
         return {"characters": ["", *sorted(characters)]}  # The blank spells nothing.
 
@@ -61,9 +61,9 @@ class AsrRecipe(Recipe):
         return {**sound, "transcript": list(record.text), "speaker": record.speaker or ""}
 
     def lengths(
-        self, records: list[Utterance], config: AsrConfig, vocabularies: Vocabularies
+        self, records: Sequence[Utterance], config: AsrConfig, vocabularies: Vocabularies
     ) -> np.ndarray:
-        return np.array([[screening.count_frames(record, config)] for record in records])
+        return np.fromiter((screening.count_frames(r, config) for r in records), int)[:, None]
 
     def mistake(self, prediction: dict[str, Any]) -> Mistake:
         rows = {"reference": prediction["reference"], "heard": prediction["text"]}

@@ -1,71 +1,101 @@
 """Utterances as training examples, changed afresh in each epoch."""
 
 import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.pipelines import augmentation
 from tfkit.pipelines.audio_features import FRAMES_PER_SECOND, LogMel
-from tfkit.pipelines.feature_cache import FeatureCache
+from tfkit.pipelines.batches import Batches
+from tfkit.pipelines.bucketing import plan_buckets
+from tfkit.pipelines.store import Example, ExampleStore
 from tfkit.recipes.asr.config import AsrAugmentation, AsrConfig
 from tfkit.recipes.asr.screening import least_frames
 from tfkit.runs.recipe import TrainingData
 
+_EVALUATION_FRAMES = 16_000
 
-def training_data(
-    records: list[Utterance],
-    cache: FeatureCache,
-    characters: list[str],
-    log_mel: LogMel,
-    config: AsrConfig,
-) -> TrainingData:
+
+def training_data(characters: list[str], log_mel: LogMel, config: AsrConfig) -> TrainingData:
     ids = {character: position for position, character in enumerate(characters)}
-    labels = tf.constant(np.fromiter((ids[c] for r in records for c in r.text), np.int32))
-    offsets = np.cumsum([0, *(len(record.text) for record in records)])
-    least = np.array([least_frames(r.text, config.model.stride) for r in records], np.int32)
-    order = np.argsort(cache.frames, kind="stable")
+    hear = _hearing(log_mel, np.float16)
 
-    def load(index: tf.Tensor, start: tf.Tensor, stop: tf.Tensor, least: tf.Tensor) -> Any:
-        features = cache.read(index)
-        inputs = {"features": features, "frames": tf.shape(features)[0], "least_frames": least}
-        return inputs, labels[start:stop]
+    def encode(chunk: list[Utterance]) -> Iterator[Example]:
+        for record in chunk:
+            yield {
+                **hear(record),
+                "least_frames": np.array(least_frames(record.text, config.model.stride), np.int32),
+                "labels": np.array([ids[character] for character in record.text], np.int32),
+            }
 
-    rows = (order, offsets[order], offsets[order + 1], least[order])
-    return TrainingData(
-        rows=tf.data.Dataset.from_tensor_slices(rows),
-        load=load,
-        length=lambda inputs, _: tf.shape(inputs["features"])[-2],
-        augment=functools.partial(augment, config.augmentation, log_mel),
-        shortest_first=True,
+    batch = functools.partial(augment, config.augmentation, log_mel)
+    settings = [config.features.model_dump(), config.model.stride]
+    return TrainingData(encode, ("features",), batch, settings, shortest_first=True)
+
+
+def evaluation_batches(records: list[Utterance], log_mel: LogMel) -> tf.data.Dataset:
+    """Batches of positions in `records`, features and their numbers of frames."""
+    hear = _hearing(log_mel, np.float32)
+    store = ExampleStore.temporary(
+        {**hear(record), "position": np.array(position)} for position, record in enumerate(records)
     )
+    frames = store.shapes["features"][:, :1]
+    buckets = plan_buckets(frames, list(store.shapes.values()), max_tokens=_EVALUATION_FRAMES)
+    batches = Batches(store, frames, buckets, seed=0, shortest_first=True)
+
+    def without_filling(_: tf.Tensor, fields: dict[str, tf.Tensor]) -> tuple[tf.Tensor, ...]:
+        return tuple(fields[x][fields["frames"] > 0] for x in ("position", "features", "frames"))
+
+    return batches.dataset(lambda: iter(range(batches.steps))).map(without_filling)
 
 
-def augment(config: AsrAugmentation, log_mel: LogMel, inputs: Any, labels: tf.Tensor) -> Any:
+def _hearing(log_mel: LogMel, dtype: type[np.floating]) -> Callable[[Utterance], Example]:
+    @tf.function(input_signature=[tf.TensorSpec([None])], autograph=False)
+    def compute(samples: tf.Tensor) -> tf.Tensor:
+        return log_mel(samples[None], tf.shape(samples))[0][0]
+
+    def hear(record: Utterance) -> Example:
+        features = compute(audio.load(record.clip, log_mel.sample_rate)).numpy()
+        return {"features": features.astype(dtype), "frames": np.array(len(features), np.int32)}
+
+    return hear
+
+
+def augment(
+    config: AsrAugmentation, log_mel: LogMel, fields: dict[str, tf.Tensor], seed: tf.Tensor
+) -> Any:
     """A change of speed scales time and frequency together, as playing the audio faster would."""
-    features, frames = inputs["features"], inputs["frames"]
+    features, frames = tf.cast(fields["features"], tf.float32), fields["frames"]
     rows, steps = tf.shape(features)[0], tf.shape(features)[1]
     shape = [None, None, log_mel.bands]
-    speed, tempo = (tf.random.uniform([rows], 1 - x, 1 + x) for x in (config.speed, config.tempo))
+    seeds = iter(tf.unstack(tf.random.split(seed, 5)))
+    speed, tempo = (
+        tf.random.stateless_uniform([rows], next(seeds), 1 - change, 1 + change)
+        for change in (config.speed, config.tempo)
+    )
     wanted = tf.cast(tf.round(tf.cast(frames, tf.float32) / (speed * tempo)), tf.int32)
     # A row must still be able to spell its labels, and must fit its bucket.
-    new_frames = tf.minimum(tf.maximum(wanted, inputs["least_frames"]), steps)
+    new_frames = tf.minimum(tf.maximum(wanted, fields["least_frames"]), steps)
     features = augmentation.resample_time(features, frames, new_frames)
     features = augmentation.scale_frequencies(features, speed, log_mel)
-    features = augmentation.change_tone(tf.ensure_shape(features, shape), config.tone)
+    features = augmentation.change_tone(tf.ensure_shape(features, shape), config.tone, next(seeds))
 
     seconds = tf.cast(new_frames, tf.float32) / FRAMES_PER_SECOND
     hidden_frames = augmentation.random_spans(
-        steps, new_frames, config.time_masks * seconds, config.time_mask_width
+        steps, new_frames, config.time_masks * seconds, config.time_mask_width, next(seeds)
     )
     hidden_bands = augmentation.random_spans(
         log_mel.bands,
         tf.fill([rows], log_mel.bands),
         tf.fill([rows], float(config.band_masks)),
         config.band_mask_width,
+        next(seeds),
     )
     hidden_frames |= ~tf.sequence_mask(new_frames, steps)
     features = tf.where(hidden_frames[:, :, None] | hidden_bands[:, None, :], 0.0, features)
-    return {"features": tf.ensure_shape(features, shape), "frames": new_frames}, labels
+    return {"features": tf.ensure_shape(features, shape), "frames": new_frames}, fields["labels"]

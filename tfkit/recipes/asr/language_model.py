@@ -53,7 +53,7 @@ def prepare_search(
         rates = run.remembered(
             "tuning",
             key,
-            lambda: _dev_rates(grid, characters, run.splits["dev"].records, log_probs),
+            lambda: _dev_rates(grid, characters, list(run.splits["dev"].records), log_probs),
         )
         surface = np.reshape([row["wer"] for row in rates], (len(weights), len(bonuses)))
         search = grid[int(_smoothed(surface).argmin())]

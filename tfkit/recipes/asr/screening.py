@@ -8,12 +8,11 @@ import os
 
 import numpy as np
 
+from tfkit.corpora.records import Records, in_chunks
 from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.utterance import SILENCE, Utterance
 from tfkit.corpora.split import Reason, Split
 from tfkit.recipes.asr.config import AsrConfig
-
-_CHUNK = 1000
 
 
 def measured(utterance: Utterance) -> Utterance:
@@ -39,12 +38,15 @@ def readable(split: Split[Utterance]) -> Split[Utterance]:
         except audio.UnreadableAudio as error:
             return f"{utterance}: {error.cause}"
 
-    results: list[Utterance | str] = []
+    kept: Records[Utterance] = Records()
+    failures: list[str] = []
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        for start in range(0, len(split.records), _CHUNK):
-            results += pool.map(attempt, split.records[start : start + _CHUNK])
-    kept = [result for result in results if isinstance(result, Utterance)]
-    failures = [result for result in results if isinstance(result, str)]
+        for chunk in in_chunks(split.records):
+            for result in pool.map(attempt, chunk):
+                if isinstance(result, str):
+                    failures.append(result)
+                else:
+                    kept.append(result)
     return split.keeping(kept, Reason("unreadable", "for unreadable audio"), failures)
 
 

@@ -3,7 +3,7 @@
 import functools
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -17,8 +17,6 @@ from tfkit.ngram.search import BeamSearch
 from tfkit.ops.ctc import length_mask
 from tfkit.ops.ctc_decoding import align, ctc_decode
 from tfkit.pipelines.audio_features import FRAMES_PER_SECOND, LogMel
-from tfkit.pipelines.bucketing import bucket
-from tfkit.pipelines.feature_cache import FeatureCache
 from tfkit.pipelines.tuning import untuned
 from tfkit.recipes.asr import examples, language_model, scoring
 from tfkit.recipes.asr.config import AsrConfig
@@ -26,7 +24,6 @@ from tfkit.recipes.asr.model import AsrNetwork
 from tfkit.runs.recipe import Evaluation, Prediction, StoredRun, Task, TrainingData
 
 _log = logging.getLogger(__name__)
-_EVALUATION_FRAMES = 16_000
 
 
 class AsrTask(Task):
@@ -34,7 +31,6 @@ class AsrTask(Task):
         self._config = config
         self._characters = characters
         self._log_mel = LogMel(config.features.sample_rate, config.features.bands)
-        self._caches: list[FeatureCache] = []  # Datasets read their files, but do not own them.
         self._search: BeamSearch | None = None
         self.model = AsrNetwork(config.model, config.features.bands, len(characters))
 
@@ -47,16 +43,11 @@ class AsrTask(Task):
                 self._config.decoding, self._characters, run, self._log_probs_of
             )
 
-    def training_data(self, records: list[Utterance]) -> TrainingData:
-        cache = self._cached(records, tf.float16)
-        return examples.training_data(records, cache, self._characters, self._log_mel, self._config)
+    def training_data(self, records: Sequence[Utterance]) -> TrainingData:
+        return examples.training_data(self._characters, self._log_mel, self._config)
 
     def evaluation_batches(self, records: list[Utterance]) -> tf.data.Dataset:
-        """Batches of positions in `records`, features and their numbers of frames."""
-        cache = self._cached(records, tf.float32)
-        rows = tf.data.Dataset.from_tensor_slices(cache.frames.astype(np.int32)).enumerate()
-        rows = rows.map(lambda position, frames: (position, cache.read(position), frames))
-        return bucket(untuned(rows), lambda _, __, frames: frames, max_tokens=_EVALUATION_FRAMES)
+        return untuned(examples.evaluation_batches(records, self._log_mel))
 
     def score(self, records: list[Utterance], batches: tf.data.Dataset) -> Evaluation:
         began = time.monotonic()
@@ -114,10 +105,6 @@ class AsrTask(Task):
         labels, _ = ctc_decode(*self.model.log_probs(*features))
         text = tf.strings.reduce_join(tf.gather(self._characters, labels), axis=1)
         return {"text": tf.strings.strip(tf.strings.regex_replace(text, " +", " "))}
-
-    def _cached(self, records: list[Utterance], dtype: tf.DType) -> FeatureCache:
-        self._caches.append(FeatureCache([r.clip for r in records], self._log_mel, dtype))
-        return self._caches[-1]
 
     @functools.cached_property
     def _recognise(self) -> Any:

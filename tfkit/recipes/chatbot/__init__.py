@@ -2,7 +2,7 @@
 
 import collections
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +50,7 @@ class ChatRecipe(ConversingRecipe):
                 lambda pair: max(len(pair.prompt(context)), len(pair.reply)) > most,
             )
         if config.data.deduplicate:
-            first = {pair.content: pair for pair in reversed(split.records)}
-            split = split.without(
-                Reason("duplicates", "as repeats"), lambda pair: first[pair.content] is not pair
-            )
+            split = split.without(Reason("duplicates", "as repeats"), _seen_before())
         return split
 
     def read_input(self, argument: str, position: int) -> Iterable[Pair]:
@@ -71,7 +68,7 @@ class ChatRecipe(ConversingRecipe):
     def awaiting_reply(self, turns: Sequence[Line], config: ChatConfig) -> Pair:
         return unanswered(turns[-config.data.context :])
 
-    def vocabularies(self, train: list[Pair], config: ChatConfig) -> Vocabularies:
+    def vocabularies(self, train: Sequence[Pair], config: ChatConfig) -> Vocabularies:
         from tfkit.recipes.chatbot.examples import build_vocabularies
 
         return build_vocabularies(train, config)
@@ -81,13 +78,13 @@ class ChatRecipe(ConversingRecipe):
         return {"prompt": prompt, "reply": reply, "dialogue": record.dialogue}
 
     def lengths(
-        self, records: list[Pair], config: ChatConfig, vocabularies: Vocabularies
+        self, records: Sequence[Pair], config: ChatConfig, vocabularies: Vocabularies
     ) -> np.ndarray:
         from tfkit.pipelines.subwords import Subwords
         from tfkit.recipes.chatbot import examples
 
         subwords = Subwords(vocabularies["subwords"])
-        return examples.lengths(*examples.encode(records, subwords, config.data.context))
+        return examples.lengths(records, subwords, config.data.context)
 
     def mistake(self, prediction: dict[str, Any]) -> Mistake:
         shown = ["prompt", "reference", "reply"]
@@ -98,6 +95,16 @@ class ChatRecipe(ConversingRecipe):
         from tfkit.recipes.chatbot.task import ChatTask
 
         return ChatTask(config, vocabularies)
+
+
+def _seen_before() -> Callable[[Pair], bool]:
+    counts: collections.Counter[int] = collections.Counter()
+
+    def seen(pair: Pair) -> bool:
+        counts[key := hash(pair.content)] += 1
+        return counts[key] > 1
+
+    return seen
 
 
 RECIPE = ChatRecipe()

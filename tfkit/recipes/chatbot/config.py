@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from tfkit.corpora.chat.pair import MAX_CONTEXT
 from tfkit.runs.config import (
     Config,
     DataConfig,
@@ -24,7 +25,7 @@ class ChatData(DataConfig):
     max_tokens: PositiveInt = 20_000
     batch_size: PositiveInt | None = 64
     boundaries: list[tuple[PositiveInt, PositiveInt]] | None = None  # type: ignore[assignment]
-    context: Annotated[int, Field(ge=1, le=16)] = 1
+    context: Annotated[int, Field(ge=1, le=MAX_CONTEXT)] = 1
     max_characters: PositiveInt | None = 2000
     deduplicate: bool = False
 

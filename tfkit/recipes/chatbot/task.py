@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -38,13 +38,12 @@ class ChatTask(Task):
     def prepare_decoding(self, run: StoredRun) -> None:
         self._writes_replies = True
 
-    def training_data(self, records: list[Pair]) -> TrainingData:
-        sides = examples.encode(records, self._subwords, self._config.data.context)
-        return examples.training_data(*sides, self._buckets, self._config.model.prompt_dropout)
+    def training_data(self, records: Sequence[Pair]) -> TrainingData:
+        return examples.training_data(self._subwords, self._buckets, self._config)
 
     def evaluation_batches(self, records: list[Pair], context: int = 1) -> tf.data.Dataset:
-        rows, load = examples.rows_of(*examples.encode(records, self._subwords, context))
-        batches = bucket(rows.map(load), examples.length, max_tokens=_EVALUATION_TOKENS)
+        rows = examples.numbered(*examples.encode(records, self._subwords, context))
+        batches = bucket(rows, examples.length, max_tokens=_EVALUATION_TOKENS)
         return untuned(batches.cache())
 
     def score(self, records: list[Pair], batches: tf.data.Dataset) -> Evaluation:

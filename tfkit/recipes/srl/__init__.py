@@ -2,7 +2,7 @@
 
 import collections
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,7 @@ class SrlRecipe(Recipe):
         lines = read_lines("/dev/stdin" if argument == "-" else argument)
         return (found for line in lines if line.text for found in parse_marked(line))
 
-    def vocabularies(self, train: list[Proposition], config: SrlConfig) -> Vocabularies:
+    def vocabularies(self, train: Sequence[Proposition], config: SrlConfig) -> Vocabularies:
         from tfkit.recipes.srl.examples import build_vocabularies
 
         return build_vocabularies(train, config.model)
@@ -68,9 +68,9 @@ class SrlRecipe(Recipe):
         return {**inputs, "tags": tags, "document": document}
 
     def lengths(
-        self, records: list[Proposition], config: SrlConfig, vocabularies: Vocabularies
+        self, records: Sequence[Proposition], config: SrlConfig, vocabularies: Vocabularies
     ) -> np.ndarray:
-        return np.array([[record.length] for record in records])
+        return np.fromiter((record.length for record in records), int)[:, None]
 
     def mistake(self, prediction: dict[str, Any]) -> Mistake:
         return scoring.mistake(prediction)

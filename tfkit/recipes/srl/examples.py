@@ -1,13 +1,14 @@
 """Propositions as vocabularies and as training examples."""
 
-import itertools
-from collections.abc import Iterable
+import collections
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from tfkit.corpora.srl.proposition import Proposition
+from tfkit.pipelines.store import Example
 from tfkit.pipelines.word_features import PADDING_ID, UNKNOWN_ID, WordFeatures, build_vocabulary
 from tfkit.recipes.srl.config import SrlModel
 from tfkit.runs.recipe import TrainingData, Vocabularies
@@ -17,63 +18,64 @@ from tfkit.tags import OUTSIDE, spans_to_bio
 NO_POS_ID = 0
 
 
-def build_vocabularies(train: list[Proposition], config: SrlModel) -> Vocabularies:
-    sentences = dict.fromkeys(record.words for record in train)
+def build_vocabularies(train: Sequence[Proposition], config: SrlModel) -> Vocabularies:
     labels = sorted({span.label for record in train for span in record.spans})
     syntax = sorted({pos for record in train for pos in record.parts_of_speech or ()})
     return {
-        "features": build_vocabulary(itertools.chain(*sentences), config.min_count),
+        "features": build_vocabulary(_words_once_a_sentence(train), config.min_count),
         "tags": [OUTSIDE, *(f"{prefix}-{label}" for label in labels for prefix in "BI")],
         "parts_of_speech": ["<none>", *syntax] if config.pos_weight and len(syntax) > 1 else [],
     }
 
 
 def training_data(
-    records: list[Proposition], features: WordFeatures, vocabularies: Vocabularies, config: SrlModel
+    records: Sequence[Proposition],
+    features: WordFeatures,
+    vocabularies: Vocabularies,
+    config: SrlModel,
 ) -> TrainingData:
-    word_ids = features(tf.constant([word for record in records for word in record.words]))
-    tags = (tag for record in records for tag in spans_to_bio(record.spans, record.length))
-    targets = {"roles": _ids(tags, vocabularies["tags"])}
-    if parts_of_speech := vocabularies["parts_of_speech"]:
-        none = [parts_of_speech[NO_POS_ID]]
-        syntax = (pos for r in records for pos in r.parts_of_speech or none * r.length)
-        targets["syntax"] = _ids(syntax, parts_of_speech)
-    offsets = np.cumsum([0, *(record.length for record in records)])
-    predicates = np.array([record.predicate for record in records], np.int32)
-    keep = tf.constant(_keep_rates(records, offsets, word_ids.numpy(), config))
-
-    def example(start: tf.Tensor, stop: tf.Tensor, predicate: tf.Tensor) -> tuple[Any, Any]:
-        inputs = {"features": word_ids[start:stop], "predicate": predicate}
-        return inputs, {name: target[start:stop] for name, target in targets.items()}
-
-    def hide_features(inputs: dict[str, tf.Tensor], targets: Any) -> tuple[Any, Any]:
-        ids = inputs["features"]
-        kept = tf.random.uniform(tf.shape(ids)) < tf.gather(keep, ids)
-        return {
-            **inputs,
-            "features": tf.where(kept | (ids == PADDING_ID), ids, UNKNOWN_ID),
-        }, targets
-
-    rows = tf.data.Dataset.from_tensor_slices((offsets[:-1], offsets[1:], predicates))
-    return TrainingData(
-        rows=rows,
-        load=example,
-        length=lambda _, targets: tf.shape(targets["roles"])[-1],
-        augment=hide_features,
+    tag_ids, pos_ids = (
+        {name: position for position, name in enumerate(vocabularies[kind])}
+        for kind in ("tags", "parts_of_speech")
     )
+    keep = _keep_rates(_words_once_a_sentence(records), features, config)
+
+    def encode(chunk: list[Proposition]) -> Iterator[Example]:
+        ids = features(tf.constant([word for record in chunk for word in record.words])).numpy()
+        ends = np.cumsum([record.length for record in chunk])
+        for record, word_ids in zip(chunk, np.split(ids, ends[:-1]), strict=True):
+            tags = spans_to_bio(record.spans, record.length)
+            example = {"predicate": record.predicate, "roles": [tag_ids[tag] for tag in tags]}
+            if pos_ids:
+                known = [pos_ids[pos] for pos in record.parts_of_speech or ()]
+                example["syntax"] = known or [NO_POS_ID] * record.length
+            yield {"features": word_ids} | {k: np.array(v, np.int32) for k, v in example.items()}
+
+    def batch(fields: dict[str, tf.Tensor], seed: tf.Tensor) -> tuple[Any, Any]:
+        ids = fields["features"]
+        kept = tf.random.stateless_uniform(tf.shape(ids), seed) < tf.gather(keep, ids)
+        inputs = {
+            "features": tf.where(kept | (ids == PADDING_ID), ids, UNKNOWN_ID),
+            "predicate": fields["predicate"],
+        }
+        return inputs, {name: field for name, field in fields.items() if name not in inputs}
+
+    return TrainingData(encode, ("roles",), batch)
 
 
-def _ids(names: Iterable[str], vocabulary: list[str]) -> tf.Tensor:
-    index = {name: position for position, name in enumerate(vocabulary)}
-    return tf.constant(np.fromiter(map(index.__getitem__, names), np.int32))
+def _words_once_a_sentence(records: Iterable[Proposition]) -> Iterator[str]:
+    seen = set()
+    for record in records:
+        if (sentence := hash(record.words)) not in seen:
+            seen.add(sentence)
+            yield from record.words
 
 
-def _keep_rates(
-    records: list[Proposition], offsets: np.ndarray, word_ids: np.ndarray, config: SrlModel
-) -> np.ndarray:
+def _keep_rates(words: Iterable[str], features: WordFeatures, config: SrlModel) -> np.ndarray:
     """Rare features are hidden most often (Kiperwasser and Goldberg 2016), as new text has them."""
-    starts = dict(zip((record.words for record in records), offsets, strict=False))
-    once_a_sentence = [word_ids[start : start + len(words)] for words, start in starts.items()]
-    counts = np.maximum(np.bincount(np.concatenate(once_a_sentence).ravel()), 1)
+    word_counts = collections.Counter(words)
+    ids = features(tf.constant(list(word_counts))).numpy()
+    counts = np.bincount(ids.ravel(), np.repeat(list(word_counts.values()), ids.shape[1]))
+    counts = np.maximum(counts, 1)
     rates = (1 - config.feature_dropout) * counts / (counts + config.rare_feature_count)
     return np.asarray(rates, np.float32)

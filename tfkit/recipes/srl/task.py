@@ -1,7 +1,7 @@
 """The SRL model with its vocabularies: how it is trained, scored and served."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -39,7 +39,7 @@ class SrlTask(Task):
         )
         self.model.compile(optimizer, {"syntax": syntax}, {"syntax": self._config.pos_weight})
 
-    def training_data(self, records: list[Proposition]) -> TrainingData:
+    def training_data(self, records: Sequence[Proposition]) -> TrainingData:
         return examples.training_data(records, self._features, self._vocabularies, self._config)
 
     def evaluation_batches(self, records: list[Proposition]) -> tf.data.Dataset:

@@ -1,0 +1,76 @@
+"""Batches from a store, where the seed and the step alone decide what a batch holds.
+
+So a run can start at any step, every worker knows its share, and a bad row has a name.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from tfkit.pipelines.boundaries import membership
+from tfkit.pipelines.bucketing import Bucket
+from tfkit.pipelines.store import ExampleStore
+
+Fields = dict[str, np.ndarray]
+
+
+class Batches:
+    """Each epoch has every example once. A bucket's last batch is filled with rows of zeros."""
+
+    def __init__(
+        self,
+        store: ExampleStore,
+        lengths: np.ndarray,
+        buckets: Sequence[Bucket],
+        seed: int,
+        *,
+        shortest_first: bool = False,
+    ) -> None:
+        self._store, self._buckets, self._seed = store, buckets, seed
+        self._shortest_first = shortest_first
+        ascending = np.argsort(lengths.sum(axis=1), kind="stable")
+        found = membership(lengths[ascending], [bucket.longest for bucket in buckets])
+        self._members = [ascending[found == index] for index in range(len(buckets))]
+        self._epoch = functools.lru_cache(maxsize=2)(self._plan)
+        self.steps = sum(-(-bucket.examples // bucket.batch_size) for bucket in buckets)
+
+    def examples_at(self, step: int) -> list[int]:
+        """The position in the store of each row that is not filling."""
+        return list(self._at(step)[1].tolist())
+
+    def read(self, step: int, share: Callable[[int], range] = range) -> Fields:
+        """`share` gives the rows to read, from their number. The others are left as zeros."""
+        bucket, examples = self._at(step)
+        places = {row: examples[row] for row in share(bucket.batch_size) if row < len(examples)}
+        return self._store.padded(places, bucket.batch_size, bucket.shapes)
+
+    def dataset(
+        self, steps: Callable[[], Iterator[int]], share: Callable[[int], range] = range
+    ) -> tf.data.Dataset:
+        """Of steps and their fields. An axis that all examples agree on has a static size."""
+        specs = {}
+        for name, shapes in self._store.shapes.items():
+            inner = [int(axis[0]) if np.ptp(axis) == 0 else None for axis in shapes.T[1:]]
+            shape = [None] * min(1 + shapes.shape[1], 2) + inner
+            specs[name] = tf.TensorSpec(shape, self._store.dtypes[name])
+        return tf.data.Dataset.from_generator(
+            lambda: ((step, self.read(step, share)) for step in steps()),
+            output_signature=(tf.TensorSpec([], tf.int64), specs),
+        )
+
+    def _at(self, step: int) -> tuple[Bucket, np.ndarray]:
+        epoch, position = divmod(step, self.steps)
+        return self._epoch(epoch)[position]
+
+    def _plan(self, epoch: int) -> list[tuple[Bucket, np.ndarray]]:
+        random = np.random.default_rng([self._seed, epoch])
+        in_order = self._shortest_first and epoch == 0
+        batches: list[tuple[Bucket, np.ndarray]] = []
+        for bucket, members in zip(self._buckets, self._members, strict=True):
+            order = members if in_order else random.permutation(members)
+            cuts = range(bucket.batch_size, len(order), bucket.batch_size)
+            batches += zip(itertools.repeat(bucket), np.split(order, cuts))
+        return batches if in_order else [batches[i] for i in random.permutation(len(batches))]

@@ -1,0 +1,84 @@
+"""From the records of train to the model's batches, by way of the cache on disk."""
+
+import itertools
+import logging
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tfkit.corpora.records import in_chunks
+from tfkit.errors import DataWarning
+from tfkit.pipelines.batches import Batches
+from tfkit.pipelines.bucketing import plan_buckets
+from tfkit.pipelines.cache import cached
+from tfkit.pipelines.store import Example
+from tfkit.pipelines.tuning import untuned
+from tfkit.runs.config import Config
+from tfkit.runs.recipe import Task, Vocabularies
+from tfkit.runs.settings import LOCATIONS
+
+_log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_REPORTS = 30
+_NOT_IN_AN_EXAMPLE = {*LOCATIONS, "max_overlap", "max_tokens", "batch_size", "boundaries"}
+
+
+class Feed:
+    def __init__(
+        self,
+        task: Task,
+        records: Sequence[Any],
+        config: Config,
+        described: dict[str, Any],
+        vocabularies: Vocabularies,
+        replicas: int,
+    ) -> None:
+        """`described` is what `corpus.describe` says of the records."""
+        self._records, self._seed = records, config.training.seed
+        self._data = data = task.training_data(records)
+        reading = config.data.model_dump(mode="json", exclude=_NOT_IN_AN_EXAMPLE)
+        sources = [*described["files"].values(), described["contents"], reading]
+        store = cached([config.recipe, sources, vocabularies, data.settings], self._encoded)
+        lengths = np.stack([store.shapes[name][:, 0] for name in data.lengths], axis=1)
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # The report has them.
+            buckets = plan_buckets(
+                lengths,
+                list(store.shapes.values()),
+                batch_size=config.data.batch_size,
+                max_tokens=config.data.max_tokens,
+                boundaries=data.boundaries or config.data.boundaries,
+                replicas=replicas,
+            )
+        self._batches = Batches(
+            store, lengths, buckets, self._seed, shortest_first=data.shortest_first
+        )
+        self.steps = self._batches.steps
+        _log.info("batches: %s an epoch, in %d bucket(s)", f"{self.steps:,}", len(buckets))
+
+    def dataset(
+        self, first_step: Callable[[], int], share: Callable[[int], range] = range
+    ) -> tf.data.Dataset:
+        """Endless. `first_step` is asked when reading begins."""
+
+        def batch(step: tf.Tensor, fields: dict[str, tf.Tensor]) -> Any:
+            return self._data.batch(fields, tf.stack([self._seed, step]))
+
+        steps = self._batches.dataset(lambda: itertools.count(first_step()), share)
+        return untuned(steps.map(batch).prefetch(4))
+
+    def name_of(self, step: int, row: int) -> str | None:
+        """The file and line of a row, or None if it is filling."""
+        examples = self._batches.examples_at(step)
+        return str(self._records[examples[row]]) if row < len(examples) else None
+
+    def _encoded(self) -> Iterator[Example]:
+        examples = itertools.chain.from_iterable(map(self._data.encode, in_chunks(self._records)))
+        reported = time.monotonic()
+        for done, example in enumerate(examples):
+            if time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:
+                reported = time.monotonic()
+                _log.info("encoded: %s of %s examples", f"{done:,}", f"{len(self._records):,}")
+            yield example
