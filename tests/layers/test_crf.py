@@ -3,6 +3,7 @@ import itertools
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from seqscore.encoding import get_encoding
 from seqscore.validation import validate_labels
 
@@ -10,6 +11,7 @@ import tfkit
 from tests.oracles import crf as oracle
 from tests.support import normal, randomise
 from tfkit.layers import CRF
+from tfkit.ops.kernels import portable
 
 BIO = ["O", "B-A", "I-A", "B-B", "I-B"]
 BIOES = ["O", "B-A", "I-A", "E-A", "S-A", "S-B"]
@@ -21,13 +23,17 @@ def built(names):
     return randomise(layer, scale=1.0)
 
 
-@pytest.mark.parametrize(("names", "scheme"), [(BIO, "BIO"), (BIOES, "BIOES")])
-def test_the_paths_that_seqscore_accepts_share_all_the_probability(names, scheme):
-    paths = [
+def valid_paths(names, scheme):
+    return [
         path
         for path in itertools.product(range(len(names)), repeat=3)
         if validate_labels([names[i] for i in path], get_encoding(scheme)).is_valid()
     ]
+
+
+@pytest.mark.parametrize(("names", "scheme"), [(BIO, "BIO"), (BIOES, "BIOES")])
+def test_the_paths_that_seqscore_accepts_share_all_the_probability(names, scheme):
+    paths = valid_paths(names, scheme)
     layer, features = built(names), normal(1, 3, 4)
     kernel, bias, *scores = layer.get_weights()
     totals = np.array([oracle.path_score(features[0] @ kernel + bias, p, *scores) for p in paths])
@@ -60,6 +66,60 @@ def test_fit_reports_such_tags_and_changes_nothing(jit_compile):
     with pytest.raises(tfkit.DataError, match="go from O to I-B"):
         model.fit(normal(2, 2, 4), np.array([[1, 2], [0, 4]]), verbose=0)
     np.testing.assert_equal(model.get_weights(), before)
+
+
+def distribution(layer, features):
+    """The paths that seqscore accepts, and their probabilities."""
+    paths = np.array(valid_paths(layer.tags, layer.constraints))
+    kernel, bias, *scores = layer.get_weights()
+    totals = np.array([oracle.path_score(features @ kernel + bias, p, *scores) for p in paths])
+    return paths, np.exp(totals - np.logaddexp.reduce(totals))
+
+
+@pytest.mark.parametrize("names", [BIO, BIOES])
+def test_marginals_n_best_and_partial_labels_keep_to_the_constraints(names):
+    layer, features, mask = built(names), normal(1, 4, 4), np.array([[True, False, True, True]])
+    paths, chances = distribution(layer, features[mask])
+    features[~mask] = np.nan
+    allowed = np.ones((1, 4, len(names)), bool)
+    allowed[0, 1], allowed[0, 2, :2] = False, False
+    with portable():
+        marginals = layer.marginals(features, mask=mask)
+        best, logs = layer.n_best(features, len(paths) + 1, mask=mask)
+        partial = layer.log_likelihood(features, allowed, mask=mask)
+
+    expected = np.tensordot(chances, np.eye(len(names))[paths], 1)
+    np.testing.assert_allclose(marginals[mask], expected, atol=1e-6)
+    np.testing.assert_equal(best.numpy()[0, :-1][:, mask[0]], paths[np.argsort(-chances)])
+    np.testing.assert_allclose(np.exp(logs[0]), [*np.sort(chances)[::-1], 0], atol=1e-6)
+    np.testing.assert_allclose(np.exp(partial), chances[paths[:, 1] >= 2].sum(), atol=1e-6)
+
+
+def test_fit_learns_from_partial_labels_what_the_constraints_imply():
+    """The first word is never labelled, but an I tag follows it."""
+    features, tags = np.eye(4, dtype="float32")[[[0, 1], [2, 3]]], np.array([[1, 2], [3, 4]])
+    allowed = np.eye(5, dtype=bool)[tags]
+    allowed[:, 0] = True
+    inputs = keras.Input((None, 4))
+    model = tfkit.Model(inputs, CRF(tags=BIO)(inputs))
+    model.compile(keras.optimizers.Adam(0.3))
+    model.fit(features.repeat(20, axis=0), allowed.repeat(20, axis=0), batch_size=2, verbose=0)
+    np.testing.assert_equal(model(features).numpy(), tags)
+
+    allowed[0, 0] = np.eye(5)[0]
+    with pytest.raises(tfkit.DataError, match="BIO forbids every path"):
+        model.fit(features, allowed, batch_size=2, verbose=0)
+    allowed[1, 1] = False
+    with pytest.raises(tfkit.DataError, match="No tag is allowed at step 1"):
+        model.fit(features, allowed, batch_size=2, verbose=0)
+
+
+def test_validation_does_not_take_allowed_tags_for_ids():
+    inputs = keras.Input((None, 4))
+    model = tfkit.Model(inputs, CRF(tags=["O", "I-A", "B-A"])(inputs))
+    allowed = np.eye(3, dtype="int32")[[[2, 1], [0, 2]]]
+    data = tf.data.Dataset.from_tensor_slices((normal(2, 2, 4), allowed)).batch(2)
+    assert tfkit.validate(data, model=model).ok
 
 
 def test_names_without_spans_are_not_constrained():

@@ -2,16 +2,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from hypothesis import given
-from hypothesis import strategies as st
 
 import tfkit
+from tests.ops.crf_problems import TAGS, problems
 from tests.oracles import crf as oracle
-from tests.support import MASKS, normal
+from tests.support import normal
 from tfkit.ops import crf_decode, crf_log_likelihood
 from tfkit.ops.forward_backward import scaled_posterior
 from tfkit.ops.kernels import portable
-
-TAGS = 3
 
 
 def likelihood_and_gradients(emissions, tags, transitions, start, end, mask=None, weights=1.0):
@@ -23,25 +21,6 @@ def likelihood_and_gradients(emissions, tags, transitions, start, end, mask=None
         )
         total = value * weights
     return value.numpy(), [gradient.numpy() for gradient in tape.gradient(total, given)]
-
-
-@st.composite
-def problems(draw):
-    """Scores at any scale, some forbidden, under any mask, with junk in the padding."""
-    random = np.random.default_rng(draw(st.integers(0, 2**16)))
-    scales = st.sampled_from([1, 10, 40, 1e4])
-    shapes = [(5, 5, TAGS), (TAGS, TAGS), (TAGS,), (TAGS,)]
-    # Multiples of 1/64 add without rounding in float32, so the oracle sees the same problem.
-    emissions, *scores = [
-        (np.round(64 * draw(scales) * random.normal(size=shape)) / 64).astype("float32")
-        for shape in shapes
-    ]
-    mask = MASKS if draw(st.booleans()) else random.random((5, 5)) < 0.7
-    tags = random.integers(2, size=(5, 5))
-    if draw(st.booleans()):
-        scores[0][0, 2] = scores[0][2, 1] = scores[1][2] = emissions[0, 1, 2] = -np.inf
-    emissions[~mask], tags[~mask] = np.nan, -100
-    return emissions, tags, scores, mask
 
 
 @given(problems())

@@ -37,6 +37,31 @@ def enumerated(emissions, gold, *scores):
     return path_score(emissions, gold, *scores) - normaliser, gradients
 
 
+def distribution(emissions, *scores):
+    """Every path of one unpadded row, its probability, and its `counts`."""
+    paths, totals = all_paths(emissions, *scores)
+    used = zip(*(counts(path, emissions.shape[1]) for path in paths), strict=True)
+    return paths, totals - np.logaddexp.reduce(totals), [np.array(x) for x in used]
+
+
+def marginals(emissions, upstream, *scores):
+    """One row's marginals, and the four gradients of the sum of `upstream` times them."""
+    _, logs, used = distribution(emissions, *scores)
+    chances, values = np.exp(logs), (used[0] * upstream).sum(axis=(1, 2))
+    centred = chances * (values - chances @ values)
+    return np.tensordot(chances, used[0], 1), [np.tensordot(centred, x, 1) for x in used]
+
+
+def partial(emissions, allowed, *scores):
+    """One row's log-likelihood of its allowed tags, and the four gradients."""
+    paths, logs, used = distribution(emissions, *scores)
+    fits = [all(allowed[step, tag] for step, tag in enumerate(path)) for path in paths]
+    given = np.where(fits, logs, -np.inf)
+    value = np.logaddexp.reduce(given)
+    change = np.exp(given - value) - np.exp(logs) if value > -np.inf else np.zeros(len(paths))
+    return value, [np.tensordot(change, x, 1) for x in used]
+
+
 def looped(emissions, gold, transitions, start, end):
     """One unpadded row's log-likelihood and its gradient for the emissions."""
     emissions, moves = emissions.astype(float), transitions.astype(float)

@@ -62,6 +62,15 @@ def tagger():
         return {**result, "predictions": model.predict(batches(IDS), verbose=0)}
 
 
+def partial_labels():
+    """The second step of each row is I-A, and the others are O or unknown."""
+    ids, x = embedded()
+    allowed = np.where((TAGS == 0)[..., None], [True, False, False], True)
+    allowed[:, :2] = [[True, True, True], [False, False, True]]
+    model = tfkit.Model(ids, CRF(tags=["O", "B-A", "I-A"])(x))
+    return fitted(model, batches(IDS, allowed, WEIGHTS), keras.optimizers.SGD(0.5))
+
+
 def recogniser():
     """Three labels fit only some rows, so a replica may have rows but none to train on."""
     ids, x = embedded()
@@ -166,6 +175,7 @@ def edge_cases():
 
 EXACT = [
     tagger,
+    partial_labels,
     recogniser,
     masked_losses,
     built_by_fit,

@@ -11,6 +11,9 @@ from tfkit import tags as schemes
 from tfkit.layers.head import Head, RowLosses, with_loss
 from tfkit.ops import faults
 from tfkit.ops.crf import crf_decode, crf_log_likelihood, first_and_last, previous_tags
+from tfkit.ops.crf_partial import crf_partial_log_likelihood
+from tfkit.ops.crf_posterior import crf_marginals
+from tfkit.ops.crf_ranking import crf_n_best
 from tfkit.ops.kernels import as_mask
 
 
@@ -20,6 +23,7 @@ class CRF(Head):
 
     As an output of a `tfkit.Model` it needs no loss argument: it trains on the mean negative
     log-likelihood of a sequence. Masked steps output 0, and their gold tags are never read.
+    Targets are tag ids [B, T] or, where labels are partial, the allowed tags as flags [B, T, K].
 
     Args:
         num_tags: The number of tags. It may be left out when `tags` is given.
@@ -74,9 +78,27 @@ class CRF(Head):
         return with_loss(best, loss)
 
     def log_likelihood(self, features: Any, tags: Any, *, mask: Any = None) -> tf.Tensor:
-        """log p(tags) for each row [B], for a training loop of one's own."""
+        """log p(tags) for each row [B], for tag ids [B, T] or allowed tags [B, T, K]."""
         features, mask = self._prepared(features, mask)
         return self._likelihood(self._emissions(features, mask), tags, mask, self._scores())
+
+    def marginals(self, features: Any, *, mask: Any = None) -> tf.Tensor:
+        """The probability of each tag at each step [B, T, K], with zeros at masked steps."""
+        return crf_marginals(**self._arguments(features, mask))
+
+    def n_best(self, features: Any, n: int, *, mask: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
+        """The `n` best paths [B, n, T] and their log probabilities [B, n], -inf if they run out."""
+        arguments = self._arguments(features, mask)
+        paths, scores = crf_n_best(n=n, **arguments)
+        # A difference of two large scores in float32 would have lost the probability.
+        arguments |= {name: tf.repeat(arguments[name], n, axis=0) for name in ("emissions", "mask")}
+        logs = crf_log_likelihood(tags=tf.reshape(paths, tf.shape(arguments["mask"])), **arguments)
+        return paths, tf.where(scores == -np.inf, scores, tf.reshape(logs, tf.shape(scores)))
+
+    def _arguments(self, features: Any, mask: Any) -> dict[str, tf.Tensor]:
+        """What every op takes."""
+        features, mask = self._prepared(features, mask)
+        return {"emissions": self._emissions(features, mask), "mask": mask, **self._scores()}
 
     def _emissions(self, features: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
         # NaN in padding would otherwise reach the kernel's gradient.
@@ -105,10 +127,32 @@ class CRF(Head):
     def _likelihood(
         self, emissions: tf.Tensor, tags: Any, mask: tf.Tensor, scores: dict[str, tf.Tensor]
     ) -> tf.Tensor:
+        tags = tf.convert_to_tensor(tags)
+        if tags.shape.rank == 3:
+            return self._partial_likelihood(emissions, tags, mask, scores)
         likelihood = crf_log_likelihood(emissions, tags, mask=mask, **scores)
         if self.constraints is None:
             return likelihood
         with tf.control_dependencies(self._refuse_forbidden(tf.cast(tags, tf.int32), mask)):
+            return tf.identity(likelihood)
+
+    def _partial_likelihood(
+        self, emissions: tf.Tensor, allowed: Any, mask: tf.Tensor, scores: dict[str, tf.Tensor]
+    ) -> tf.Tensor:
+        likelihood = crf_partial_log_likelihood(emissions, allowed, mask=mask, **scores)
+        empty = mask & ~tf.reduce_any(tf.cast(allowed, tf.bool), axis=2)
+        steps = tf.broadcast_to(tf.range(tf.shape(mask)[1]), tf.shape(mask))
+        message = faults.Message(
+            "No tag is allowed at step {} of a row. Allow every tag where the label is unknown."
+        )
+        checks = faults.refuse(empty, message, steps)
+        if self.constraints is not None:
+            message = faults.Message(
+                f"{self.constraints} forbids every path through a row's allowed tags. Correct "
+                "them, or build the CRF with constraints=None."
+            )
+            checks += faults.refuse(likelihood == -np.inf, message)
+        with tf.control_dependencies(checks):
             return tf.identity(likelihood)
 
     def _refuse_forbidden(self, tags: tf.Tensor, mask: tf.Tensor) -> list[tf.Operation]:

@@ -12,7 +12,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfkit.ops import faults
-from tfkit.ops.forward_backward import Posterior, exact_posterior, scaled_posterior
+from tfkit.ops.forward_backward import Posterior, PosteriorOf, fast_or_exact
 from tfkit.ops.kernels import as_mask, at_least_one_step, kernel, scan, swap_batch_and_time
 
 
@@ -39,7 +39,7 @@ def crf_log_likelihood(
         start: [K], added at the first real step.
         end: [K], added at the last real step.
     """
-    emissions, transitions, start, end, mask = _checked(emissions, transitions, start, end, mask)
+    emissions, transitions, start, end, mask = checked(emissions, transitions, start, end, mask)
     tags = tf.convert_to_tensor(tags)
     if not tags.shape.is_compatible_with(emissions.shape[:2]):
         raise ValueError(
@@ -54,19 +54,7 @@ def crf_log_likelihood(
     with tf.control_dependencies(faults.refuse(unknown, message, tags, num_tags + 0 * tags)):
         tags = tf.cast(tf.where(mask & ~unknown, tags, 0), tf.int32)
 
-    @tf.custom_gradient
-    def run(*given: tf.Tensor) -> Any:
-        inputs = [*map(tf.stop_gradient, given), mask, tags]
-        accurate, *fast = _fast_likelihood(*inputs)
-        value, *slopes = tf.cond(accurate, lambda: fast, lambda: _exact_likelihood(*inputs)[1:])
-
-        def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
-            found = _weigh_rows(tf.convert_to_tensor(upstream), *slopes)
-            return [tf.ensure_shape(d, x.shape) for d, x in zip(found, given, strict=True)]
-
-        return value, gradient
-
-    value = tf.ensure_shape(run(emissions, transitions, start, end), emissions.shape[:1])
+    value = differentiable(_likelihood, [emissions, transitions, start, end], mask, tags)
     # Where XLA has discarded the check, a bad tag must not pass for a good one.
     return tf.where(tf.reduce_any(unknown, axis=1), tf.constant(float("nan"), value.dtype), value)
 
@@ -78,7 +66,7 @@ def crf_decode(
 
     The arguments are those of `crf_log_likelihood`. Neither result has a gradient.
     """
-    emissions, transitions, start, end, mask = _checked(emissions, transitions, start, end, mask)
+    emissions, transitions, start, end, mask = checked(emissions, transitions, start, end, mask)
     tags, scores = _viterbi(emissions, transitions, start, end, mask)
     return tf.ensure_shape(tags, emissions.shape[:2]), tf.ensure_shape(scores, emissions.shape[:1])
 
@@ -100,7 +88,8 @@ def first_and_last(mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return first, last
 
 
-def _checked(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) -> list[tf.Tensor]:
+def checked(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) -> list[tf.Tensor]:
+    """The arguments as tensors of one dtype whose shapes agree, with defaults filled in."""
     emissions = tf.convert_to_tensor(emissions)
     if emissions.shape.rank != 3:
         raise ValueError(f"Expected emissions of shape [batch, time, tags], got {emissions.shape}.")
@@ -121,59 +110,85 @@ def _checked(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) 
     return [*results, as_mask(mask, emissions)]
 
 
-def _step_scores(emissions: Any, start: Any, end: Any, mask: Any) -> tf.Tensor:
+def step_scores(emissions: Any, start: Any, end: Any, mask: Any) -> tf.Tensor:
     """The emissions with start and end added where they belong, and zeros at masked steps."""
     first, last = first_and_last(mask)
     scores = emissions + tf.where(first[..., None], start, 0) + tf.where(last[..., None], end, 0)
     return tf.where(mask[..., None], scores, 0)
 
 
-def _path_score(scores: Any, transitions: Any, tags: Any, previous: Any, mask: Any) -> tf.Tensor:
+def path_score(scores: Any, transitions: Any, tags: Any, previous: Any, mask: Any) -> tf.Tensor:
+    """score(tags) [B] in float64, from `step_scores` and `previous_tags`."""
     emitted = tf.gather(scores, tags, batch_dims=2)
     moved = tf.gather_nd(transitions, tf.stack([tf.maximum(previous, 0), tags], axis=2))
     moved = tf.where(mask & (previous >= 0), moved, 0)
     return tf.reduce_sum(tf.cast(emitted, tf.float64) + tf.cast(moved, tf.float64), axis=1)
 
 
-def _likelihood(posterior_of: Callable[..., Posterior], *inputs: tf.Tensor) -> list[tf.Tensor]:
-    """Whether the result is accurate, the log-likelihood, and each row's gradients of it."""
-    emissions, transitions, start, end, mask, tags = inputs
-    steps, num_tags, dtype = tf.shape(emissions)[1], tf.shape(emissions)[2], emissions.dtype
-    emissions, mask, tags = map(at_least_one_step, (emissions, mask, tags))
-    scores, previous = _step_scores(emissions, start, end, mask), previous_tags(tags, mask)
-    posterior = posterior_of(swap_batch_and_time(scores), tf.transpose(mask), transitions)
+def likelihood_and_slopes(
+    given: Posterior, free: Posterior, mask: tf.Tensor, steps: tf.Tensor
+) -> list[tf.Tensor]:
+    """The log-likelihood of some paths among all, and each row's gradients of it.
 
-    score = _path_score(scores, transitions, tags, previous, mask)
-    forbidden = score == -float("inf")
-    value = tf.where(forbidden, score, score - posterior.log_normaliser)
+    Each gradient is a count's expectation over the `given` paths, minus that over all of them.
+    """
+    forbidden = given.log_normaliser == -float("inf")
+    value = given.log_normaliser - tf.where(
+        forbidden, tf.constant(0, tf.float64), free.log_normaliser
+    )
     value = tf.where(value > 0, tf.zeros_like(value), value)  # Only rounding can make it positive.
-
-    # Each gradient is a count along the given path, minus that count's expectation.
-    gold = tf.one_hot(tf.where(mask, tags, -1), num_tags, dtype=dtype)
-    gold_moves = tf.einsum("bti,btj->bij", tf.one_hot(previous, num_tags, dtype=dtype), gold)
     d_scores, d_transitions = (
         tf.where(forbidden[:, None, None], tf.zeros_like(d), d)
         for d in (
-            gold - swap_batch_and_time(posterior.marginals),
-            gold_moves - posterior.transition_counts,
+            swap_batch_and_time(given.marginals - free.marginals),
+            given.transition_counts - free.transition_counts,
         )
     )
-    d_start, d_end = (
-        tf.reduce_sum(tf.where(edge[..., None], d_scores, 0), axis=1)
-        for edge in first_and_last(mask)
+    slopes = [d_scores[:, :steps], d_transitions, *at_edges(d_scores, mask)]
+    return [tf.cast(value, d_scores.dtype), *slopes]
+
+
+def at_edges(d_scores: tf.Tensor, mask: tf.Tensor) -> list[tf.Tensor]:
+    """Each row's gradients [B, K] for the start and end scores, from that for `step_scores`."""
+    return [
+        tf.reduce_sum(tf.where(edge[..., None], d_scores, 0), 1) for edge in first_and_last(mask)
+    ]
+
+
+def differentiable(
+    likelihood: Callable[..., list[tf.Tensor]], scores: list[tf.Tensor], *others: tf.Tensor
+) -> tf.Tensor:
+    """The value of a function that returns `likelihood_and_slopes`, with those as its gradient."""
+
+    @tf.custom_gradient
+    def run(*given: tf.Tensor) -> Any:
+        value, *slopes = likelihood(*map(tf.stop_gradient, given), *others)
+
+        def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
+            found = _weigh_rows(tf.convert_to_tensor(upstream), *slopes)
+            return [tf.ensure_shape(d, x.shape) for d, x in zip(found, given, strict=True)]
+
+        return value, gradient
+
+    return tf.ensure_shape(run(*scores), scores[0].shape[:1])
+
+
+@fast_or_exact
+def _likelihood(posterior_of: PosteriorOf, *inputs: tf.Tensor) -> list[tf.Tensor]:
+    emissions, transitions, start, end, mask, tags = inputs
+    steps, num_tags, dtype = tf.shape(emissions)[1], tf.shape(emissions)[2], emissions.dtype
+    emissions, mask, tags = map(at_least_one_step, (emissions, mask, tags))
+    scores, previous = step_scores(emissions, start, end, mask), previous_tags(tags, mask)
+    free = posterior_of(swap_batch_and_time(scores), tf.transpose(mask), transitions)
+
+    gold = tf.one_hot(tf.where(mask, tags, -1), num_tags, dtype=dtype)
+    one_path = Posterior(
+        path_score(scores, transitions, tags, previous, mask),
+        swap_batch_and_time(gold),
+        tf.einsum("bti,btj->bij", tf.one_hot(previous, num_tags, dtype=dtype), gold),
+        tf.constant(True),
     )
-    slopes = [d_scores[:, :steps], d_transitions, d_start, d_end]
-    return [posterior.accurate, tf.cast(value, dtype), *slopes]
-
-
-@kernel
-def _fast_likelihood(*inputs: tf.Tensor) -> list[tf.Tensor]:
-    return _likelihood(scaled_posterior, *inputs)
-
-
-@kernel
-def _exact_likelihood(*inputs: tf.Tensor) -> list[tf.Tensor]:
-    return _likelihood(exact_posterior, *inputs)
+    return [free.accurate, *likelihood_and_slopes(one_path, free, mask, steps)]
 
 
 def _weigh_rows(upstream: tf.Tensor, d_emissions: tf.Tensor, *shared: tf.Tensor) -> list[tf.Tensor]:
@@ -186,7 +201,7 @@ def _viterbi(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) 
     """Keeps only the maxima going forward, and finds each argmax on the way back."""
     given_steps = tf.shape(emissions)[1]
     emissions, mask = at_least_one_step(emissions), at_least_one_step(mask)
-    batch_scores = _step_scores(emissions, start, end, mask)
+    batch_scores = step_scores(emissions, start, end, mask)
     scores, real = swap_batch_and_time(batch_scores), tf.transpose(mask)
     steps, arriving = tf.shape(scores)[0], tf.transpose(transitions)
 
@@ -208,5 +223,5 @@ def _viterbi(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) 
 
     _, (tags,) = scan(backward, steps, zeros, [tf.zeros_like(real[0], tf.int32)], reverse=True)
     tags = tf.transpose(tags)
-    score = _path_score(batch_scores, transitions, tags, previous_tags(tags, mask), mask)
+    score = path_score(batch_scores, transitions, tags, previous_tags(tags, mask), mask)
     return [tags[:, :given_steps], tf.cast(score, emissions.dtype)]

@@ -5,11 +5,12 @@ added in, `real` [T, B] is the mask, and `transitions` [K, K] go from row to col
 run the forward and backward recursions side by side, as axis 0 of one state [2, B, K].
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tfkit.ops.kernels import scan
+from tfkit.ops.kernels import kernel, scan
 
 # More than a step of the fast form can lose to underflow, and still a normal float32.
 _FLOOR = 1e-34
@@ -24,6 +25,37 @@ class Posterior(NamedTuple):
     accurate: tf.Tensor  # scalar
 
 
+class Messages(NamedTuple):
+    """The recursions in log space and float64. All but the normaliser [B] are [T, B, K]."""
+
+    before: tf.Tensor  # The forward score of the last real step before this one, or -inf.
+    arriving: tf.Tensor  # All that comes before a tag, up to the transition into it.
+    leaving: tf.Tensor  # All that comes after it, from the transition out of it.
+    log_normaliser: tf.Tensor
+
+
+PosteriorOf = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], Posterior]
+
+
+def fast_or_exact(function: Callable[..., list[tf.Tensor]]) -> Callable[..., list[tf.Tensor]]:
+    """Make a kernel of `function(posterior_of, *tensors)`, which returns `[accurate, *results]`.
+
+    The kernel returns the results of the fast form if they are accurate, and else of the exact one.
+    """
+
+    def compiled(posterior_of: PosteriorOf) -> Any:
+        return kernel(lambda *tensors: function(posterior_of, *tensors))
+
+    fast, exact = compiled(scaled_posterior), compiled(exact_posterior)
+
+    def call(*tensors: tf.Tensor) -> list[tf.Tensor]:
+        accurate, *results = fast(*tensors)
+        chosen = tf.cond(accurate, lambda: results, lambda: exact(*tensors)[1:])
+        return list(tf.nest.flatten(chosen))  # `tf.cond` unwraps a list of one.
+
+    return call
+
+
 def scaled_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor) -> Posterior:
     """Rabiner's (1989) scaled recursion: a step is one product with exp(transitions).
 
@@ -36,7 +68,7 @@ def scaled_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor)
     score_shift, transition_shift = _finite_max(scores, axis=2), _finite_max(transitions)
     emissions = tf.exp(scores - score_shift[..., None])
     moves = tf.exp(transitions - transition_shift)
-    both_emissions, both_real = _both_ways(emissions), _both_ways(real)[..., None]
+    both_emissions, both_real = both_ways(emissions), both_ways(real)[..., None]
     both_moves = tf.stack([moves, tf.transpose(moves)])
 
     def step(t: tf.Tensor, state: list[tf.Tensor]) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
@@ -66,7 +98,20 @@ def exact_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor) 
     """The recursions in log space and float64, which are right at any scale."""
     dtype, steps = scores.dtype, tf.shape(scores)[0]
     scores, transitions = _double(scores), _double(transitions)
-    both_scores, both_real = _both_ways(scores), _both_ways(real)[..., None]
+    messages = log_messages(scores, real, transitions)
+    before, rest = messages.before, log_rest(messages, scores, real)
+
+    def count(t: tf.Tensor, counts: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        return counts + tf.exp(before[t][:, :, None] + transitions + rest[t][:, None, :]), []
+
+    counts, _ = scan(count, steps, tf.zeros_like(scores[0][..., None] + transitions), [])
+    marginals = tf.cast(tf.exp(messages.arriving + rest), dtype)
+    return Posterior(messages.log_normaliser, marginals, tf.cast(counts, dtype), tf.constant(True))
+
+
+def log_messages(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor) -> Messages:
+    """Both recursions, for scores and transitions in float64."""
+    both_scores, both_real = both_ways(scores), both_ways(real)[..., None]
     both_transitions = tf.stack([transitions, tf.transpose(transitions)])[:, None]
 
     def step(t: tf.Tensor, state: list[tf.Tensor]) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
@@ -78,23 +123,21 @@ def exact_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor) 
 
     zeros = tf.zeros_like(both_scores[0])
     (last, _), (before, priors) = scan(
-        step, steps, [zeros - float("inf"), zeros], [zeros[0], zeros]
+        step, tf.shape(scores)[0], [zeros - float("inf"), zeros], [zeros[0], zeros]
     )
     log_normaliser = tf.where(tf.reduce_any(real, axis=0), tf.reduce_logsumexp(last[0], axis=1), 0)
-    rest = scores + priors[::-1, 1] - log_normaliser[:, None]
-    rest = tf.where(real[..., None], rest, -float("inf"))
-
-    def count(t: tf.Tensor, counts: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        return counts + tf.exp(before[t][:, :, None] + transitions + rest[t][:, None, :]), []
-
-    counts, _ = scan(count, steps, tf.zeros_like(zeros[0][..., None] + transitions), [])
-    marginals = tf.exp(priors[:, 0] + rest)
-    return Posterior(
-        log_normaliser, tf.cast(marginals, dtype), tf.cast(counts, dtype), tf.constant(True)
-    )
+    return Messages(before, priors[:, 0], priors[::-1, 1], log_normaliser)
 
 
-def _both_ways(x: tf.Tensor) -> tf.Tensor:
+def log_rest(messages: Messages, scores: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
+    """What makes `arriving` a log marginal. It is -inf at masked steps and in rows with no path."""
+    log_normaliser = messages.log_normaliser[:, None]
+    possible = real[..., None] & (log_normaliser != -float("inf"))
+    return tf.where(possible, scores + messages.leaving - log_normaliser, -float("inf"))
+
+
+def both_ways(x: tf.Tensor) -> tf.Tensor:
+    """[T, ...] to [T, 2, ...]: forward in time, and backward."""
     return tf.stack([x, x[::-1]], axis=1)
 
 

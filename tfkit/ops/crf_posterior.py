@@ -1,0 +1,134 @@
+"""How likely the CRF finds each tag: on its own, and given the tag before it."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tfkit.ops.crf import at_edges, checked, previous_tags, step_scores
+from tfkit.ops.forward_backward import (
+    PosteriorOf,
+    both_ways,
+    fast_or_exact,
+    log_messages,
+    log_rest,
+)
+from tfkit.ops.kernels import at_least_one_step, kernel, scan, swap_batch_and_time
+
+
+def crf_marginals(
+    emissions: Any, transitions: Any, *, mask: Any = None, start: Any = None, end: Any = None
+) -> tf.Tensor:
+    """Return p(y_t = k) = Σ p(y) over the paths y with tag k at step t, as [B, T, K].
+
+    The arguments are those of `crf_log_likelihood`. Masked steps are all zeros, and so is a row in
+    which every path is forbidden.
+    """
+    *scores, mask = checked(emissions, transitions, start, end, mask)
+
+    @tf.custom_gradient
+    def run(*given: tf.Tensor) -> Any:
+        inputs = [*map(tf.stop_gradient, given), mask]
+
+        def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
+            found = _covariances(*inputs, tf.convert_to_tensor(upstream))
+            return [tf.ensure_shape(d, x.shape) for d, x in zip(found, given, strict=True)]
+
+        return _marginals(*inputs)[0], gradient
+
+    return tf.ensure_shape(run(*scores), scores[0].shape)
+
+
+def crf_conditionals(
+    emissions: Any,
+    tags: tf.Tensor,
+    transitions: Any,
+    *,
+    mask: Any = None,
+    start: Any = None,
+    end: Any = None,
+) -> tf.Tensor:
+    """Return p(y_t = k | the real step before t has its tag in `tags`), as [B, T, K].
+
+    A row's first real step has its marginals. By the chain rule, a marginal times the conditionals
+    that follow it is the probability of that stretch of `tags`. There is no gradient.
+    """
+    *scores, mask = checked(emissions, transitions, start, end, mask)
+    return tf.ensure_shape(_conditionals(*scores, mask, tf.cast(tags, tf.int32)), scores[0].shape)
+
+
+@fast_or_exact
+def _marginals(posterior_of: PosteriorOf, *inputs: tf.Tensor) -> list[tf.Tensor]:
+    emissions, transitions, start, end, mask = inputs
+    posterior = posterior_of(*_time_major(emissions, start, end, mask), transitions)
+    marginals = swap_batch_and_time(posterior.marginals)[:, : tf.shape(emissions)[1]]
+    return [posterior.accurate, marginals]
+
+
+@kernel
+def _conditionals(*inputs: tf.Tensor) -> tf.Tensor:
+    emissions, transitions, start, end, mask, tags = inputs
+    scores, real = _time_major(emissions, start, end, mask)
+    scores, transitions = tf.cast(scores, tf.float64), tf.cast(transitions, tf.float64)
+    rest = log_rest(log_messages(scores, real, transitions), scores, real)
+    previous = previous_tags(at_least_one_step(tags), at_least_one_step(mask))
+    moves = tf.gather(tf.pad(transitions, [[1, 0], [0, 0]]), previous + 1)
+    conditionals = _softmax(moves + swap_batch_and_time(rest), axis=2)
+    return tf.cast(conditionals[:, : tf.shape(emissions)[1]], emissions.dtype)
+
+
+@kernel
+def _covariances(*inputs: tf.Tensor) -> list[tf.Tensor]:
+    """The gradients of Σ upstream * marginals, which is E f(y) for f(y) = Σ_t upstream[t, y_t].
+
+    Each is the covariance of f with how often a path uses that score (Li and Eisner 2009).
+    """
+    emissions, transitions, start, end, mask, upstream = inputs
+    scores, real = _time_major(emissions, start, end, mask)
+    values = swap_batch_and_time(at_least_one_step(upstream))
+    scores, transitions, values = (tf.cast(x, tf.float64) for x in (scores, transitions, values))
+    messages, steps = log_messages(scores, real, transitions), tf.shape(scores)[0]
+    rest = log_rest(messages, scores, real)
+    marginals = tf.exp(messages.arriving + rest)
+    # The gradient of a log is infinite at an impossible tag, which no path takes.
+    values = tf.where(marginals > 0, values, 0)
+    values -= tf.reduce_sum(marginals * values, axis=2, keepdims=True)  # Now E f = 0.
+
+    both_values, both_real = both_ways(values), both_ways(real)[..., None]
+    beliefs = tf.stack([messages.arriving + scores, (messages.leaving + scores)[::-1]], axis=1)
+    both_transitions = tf.stack([transitions, tf.transpose(transitions)])[:, None]
+
+    def expect(t: tf.Tensor, state: list[tf.Tensor]) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+        """The part of f that lies behind a step, in expectation given its tag."""
+        through_last, behind = state
+        through = behind + both_values[t]
+        came_from = _softmax(beliefs[t][..., None] + both_transitions, axis=2)
+        new_behind = tf.reduce_sum(came_from * through[..., None], axis=2)
+        new_state = [
+            tf.where(both_real[t], *x) for x in [(through, through_last), (new_behind, behind)]
+        ]
+        return new_state, [through_last[0], behind]
+
+    zeros = tf.zeros_like(both_values[0])
+    _, (earlier, behind) = scan(expect, steps, [zeros, zeros], [zeros[0], zeros])
+    onward = values + behind[::-1, 1]
+
+    def count(t: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        pairs = tf.exp(messages.before[t][:, :, None] + transitions + rest[t][:, None, :])
+        return total + tf.reduce_sum(pairs * (earlier[t][:, :, None] + onward[t][:, None]), 0), []
+
+    d_transitions, _ = scan(count, steps, tf.zeros_like(transitions), [])
+    d_scores = swap_batch_and_time(marginals * (behind[:, 0] + onward))
+    d_edges = [tf.reduce_sum(d, axis=0) for d in at_edges(d_scores, tf.transpose(real))]
+    slopes = [d_scores[:, : tf.shape(emissions)[1]], d_transitions, *d_edges]
+    return [tf.cast(d, emissions.dtype) for d in slopes]
+
+
+def _time_major(emissions: Any, start: Any, end: Any, mask: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    emissions, mask = at_least_one_step(emissions), at_least_one_step(mask)
+    return swap_batch_and_time(step_scores(emissions, start, end, mask)), tf.transpose(mask)
+
+
+def _softmax(logits: tf.Tensor, axis: int) -> tf.Tensor:
+    """Zeros where every logit is -inf."""
+    total = tf.reduce_logsumexp(logits, axis=axis, keepdims=True)
+    return tf.exp(logits - tf.where(total == -float("inf"), tf.zeros_like(total), total))
