@@ -1,10 +1,11 @@
 PYTHON ?= python3
+ADDONS_PYTHON ?= python3.11
 BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: install quickstart quickstart-srl lint bench
-.PHONY: test test-all test-slow test-keras-3.15 test-kenlm test-browser test-install
+.PHONY: test test-all test-slow test-keras-3.15 test-kenlm test-addons test-browser test-install
 
 install: $(READY)
 
@@ -34,9 +35,9 @@ quickstart-srl: $(READY)
 	$(BIN)/tfkit predict $(OUT) "The girl [sent] a photo to her uncle on Monday."
 
 test: $(READY)
-	$(PYTEST) -m 'not slow and not kenlm and not browser'
+	$(PYTEST) -m 'not slow and not kenlm and not browser and not addons'
 
-test-all: test test-slow test-keras-3.15 test-kenlm test-browser test-install
+test-all: test test-slow test-keras-3.15 test-kenlm test-addons test-browser test-install
 
 test-slow: $(READY)
 	$(PYTEST) -m slow
@@ -51,6 +52,15 @@ test-keras-3.15: $(READY)
 test-kenlm: $(READY)
 	$(BIN)/pip install --quiet 'kenlm==0.3.0'
 	$(BIN)/pytest -m kenlm tests/ngram
+
+# Addons does not import beside Keras 3, and has no wheel past Python 3.11.
+build/addons/.installed:
+	$(ADDONS_PYTHON) -m venv build/addons
+	build/addons/bin/pip install --quiet 'tensorflow-addons==0.23.0' 'tensorflow==2.15.1'
+	touch $@
+
+test-addons: $(READY) build/addons/.installed
+	$(BIN)/pytest -m addons tests/addons
 
 # This needs chromium on the PATH.
 test-browser: $(READY)

@@ -10,7 +10,7 @@ from tfkit import _registration
 from tfkit.errors import CheckError, DataError, DataWarning
 
 if TYPE_CHECKING:
-    from tfkit import callbacks, layers, ops, pipelines
+    from tfkit import addons, callbacks, layers, ops, pipelines
     from tfkit.training.model import Model
     from tfkit.validation.datasets import validate
 
@@ -20,6 +20,7 @@ __all__ = [
     "DataError",
     "DataWarning",
     "Model",
+    "addons",
     "callbacks",
     "layers",
     "ops",

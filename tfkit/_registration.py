@@ -14,6 +14,21 @@ _MODULES = {
     "LSTM": "tfkit.layers",
     "FunctionalModel": "tfkit.training.model",
 }
+_ADDONS_MODULES = {
+    "CRF": "tfkit.addons.layers",
+    "CRFModelWrapper": "tfkit.addons.text",
+    "LayerNormLSTMCell": "tfkit.addons.rnn",
+    "PeepholeLSTMCell": "tfkit.addons.rnn",
+    "AttentionWrapper": "tfkit.addons.seq2seq",
+    "BahdanauAttention": "tfkit.addons.seq2seq",
+    "BasicDecoder": "tfkit.addons.seq2seq",
+    "BeamSearchDecoder": "tfkit.addons.seq2seq",
+    "GreedyEmbeddingSampler": "tfkit.addons.seq2seq",
+    "LuongAttention": "tfkit.addons.seq2seq",
+    "SampleEmbeddingSampler": "tfkit.addons.seq2seq",
+    "SequenceLoss": "tfkit.addons.seq2seq",
+    "TrainingSampler": "tfkit.addons.seq2seq",
+}
 
 
 class _StandIn(NamedTuple):
@@ -28,7 +43,9 @@ class _StandIn(NamedTuple):
 
 def announce_to_keras() -> None:
     def register(keras: Any) -> None:
-        for name, module in _MODULES.items():
-            keras.saving.get_custom_objects().setdefault(f"tfkit>{name}", _StandIn(module, name))
+        registry = keras.saving.get_custom_objects()
+        for package, modules in [("tfkit", _MODULES), ("tfkit.addons", _ADDONS_MODULES)]:
+            for name, module in modules.items():
+                registry.setdefault(f"{package}>{name}", _StandIn(module, name))
 
     wrapt.register_post_import_hook(register, "keras")

@@ -1,0 +1,8 @@
+from tests.addons.cases import attention, cells, crf, decoding, losses
+from tests.addons.cases.measuring import CASES, flattened
+
+MODULES = [attention, cells, crf, decoding, losses]
+
+
+def run(name, tfa):
+    return flattened(CASES[name](tfa))

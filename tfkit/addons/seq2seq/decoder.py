@@ -1,0 +1,210 @@
+"""The decoding loop, and what it asks of a decoder."""
+
+import abc
+from typing import Any
+
+import tensorflow as tf
+
+from tfkit.addons.seq2seq.base import Seq2SeqLayer
+from tfkit.ops.kernels import swap_batch_and_time
+
+
+class Decoder(abc.ABC):
+    """A decoder for `dynamic_decode` that is not a layer."""
+
+    @abc.abstractmethod
+    def initialize(self, name: str | None = None) -> tuple[Any, Any, Any]:
+        """Return which rows are finished already, the first inputs and the first state."""
+
+    @abc.abstractmethod
+    def step(
+        self, time: Any, inputs: Any, state: Any, training: Any = None, name: str | None = None
+    ) -> tuple[Any, Any, Any, Any]:
+        """Return the outputs, the next state, the next inputs and which rows are finished."""
+
+    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> tuple[Any, Any]:
+        """The last word on the time-major outputs and the state."""
+        return outputs, final_state
+
+    @property
+    def batch_size(self) -> Any:
+        raise NotImplementedError
+
+    @property
+    def output_size(self) -> Any:
+        """The shape of one row's outputs at one step, nested as they are."""
+        raise NotImplementedError
+
+    @property
+    def output_dtype(self) -> Any:
+        raise NotImplementedError
+
+    @property
+    def tracks_own_finished(self) -> bool:
+        """True if `step` reorders its rows, so that the loop cannot know which have finished."""
+        return False
+
+
+class BaseDecoder(Seq2SeqLayer):
+    """A decoder that is a layer: a call is `dynamic_decode` with these options.
+
+    A subclass defines what `Decoder` describes. Its `initialize` gets the call's arguments.
+    """
+
+    def __init__(
+        self,
+        output_time_major: bool = False,
+        impute_finished: bool = False,
+        maximum_iterations: Any = None,
+        parallel_iterations: int = 32,
+        swap_memory: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.output_time_major = output_time_major
+        self.impute_finished = impute_finished
+        self.maximum_iterations = maximum_iterations
+        self.parallel_iterations = parallel_iterations
+        self.swap_memory = swap_memory
+        self.supports_jit = False  # The number of steps depends on the data.
+
+    def call(
+        self, inputs: Any, initial_state: Any = None, training: Any = None, **kwargs: Any
+    ) -> tuple[Any, Any, tf.Tensor]:
+        return dynamic_decode(
+            self,
+            training=training,
+            decoder_init_input=inputs,
+            decoder_init_kwargs={"initial_state": initial_state, **kwargs},
+            **self._loop_options(),
+        )
+
+    def initialize(self, inputs: Any, initial_state: Any = None, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
+    def step(self, time: Any, inputs: Any, state: Any, training: Any) -> Any:
+        raise NotImplementedError
+
+    finalize: Any = Decoder.finalize
+    batch_size: Any = Decoder.batch_size
+    output_size: Any = Decoder.output_size
+    output_dtype: Any = Decoder.output_dtype
+    tracks_own_finished: Any = Decoder.tracks_own_finished
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), **self._loop_options()}
+
+    def _loop_options(self) -> dict[str, Any]:
+        return {
+            "output_time_major": self.output_time_major,
+            "impute_finished": self.impute_finished,
+            "maximum_iterations": self.maximum_iterations,
+            "parallel_iterations": self.parallel_iterations,
+            "swap_memory": self.swap_memory,
+        }
+
+
+def dynamic_decode(
+    decoder: Decoder | BaseDecoder,
+    output_time_major: bool = False,
+    impute_finished: bool = False,
+    maximum_iterations: Any = None,
+    parallel_iterations: int = 32,
+    swap_memory: bool = False,
+    training: Any = None,
+    scope: str | None = None,
+    enable_tflite_convertible: bool = False,
+    **kwargs: Any,
+) -> tuple[Any, Any, tf.Tensor]:
+    """Step until every row has finished. Return the outputs [B, T, ...], the state and lengths.
+
+    Args:
+        output_time_major: Return the outputs as [T, B, ...].
+        impute_finished: A finished row outputs zeros and keeps its state. It has no effect on a
+            decoder that tracks its own finished rows.
+        maximum_iterations: The most steps to take. XLA needs it.
+        parallel_iterations, swap_memory: As in `tf.while_loop`.
+        **kwargs: `decoder_init_input` and `decoder_init_kwargs`, for a `BaseDecoder`'s
+            `initialize`.
+    """
+    if enable_tflite_convertible:
+        raise NotImplementedError(
+            "enable_tflite_convertible is not supported. Export a SavedModel."
+        )
+    if maximum_iterations is not None:
+        maximum_iterations = tf.cast(maximum_iterations, tf.int32)
+        if maximum_iterations.shape.rank:
+            raise ValueError(
+                f"Expected a scalar maximum_iterations, got shape {maximum_iterations.shape}."
+            )
+
+    def advance(time: Any, arrays: Any, state: Any, inputs: Any, done: Any, lengths: Any) -> Any:
+        outputs, new_state, new_inputs, now_done = decoder.step(time, inputs, state, training)
+        lengths = tf.where(done, lengths, time + 1)
+        if decoder.tracks_own_finished:
+            lengths = tf.cast(getattr(new_state, "lengths", lengths), tf.int32)
+        else:
+            now_done = tf.logical_or(now_done, done)
+            if impute_finished:
+                outputs = tf.nest.map_structure(lambda y: _keep(done, tf.zeros_like(y), y), outputs)
+                new_state = tf.nest.map_structure(lambda *x: _keep(done, *x), state, new_state)
+        arrays = tf.nest.map_structure(lambda array, y: array.write(time, y), arrays, outputs)
+        rest = (state, inputs, done), (new_state, new_inputs, now_done)
+        return time + 1, arrays, *tf.nest.map_structure(_shaped_like, *rest), lengths
+
+    with tf.name_scope(scope or "decoder"):
+        done, inputs, state = _initialize(decoder, **kwargs)
+        done = tf.convert_to_tensor(done)
+        arrays = _output_arrays(decoder, done.shape[0], maximum_iterations)
+        _, arrays, state, _, _, lengths = tf.while_loop(
+            lambda *now: ~tf.reduce_all(now[4]),
+            advance,
+            (tf.constant(0), arrays, state, inputs, done, tf.zeros_like(done, tf.int32)),
+            parallel_iterations=parallel_iterations,
+            swap_memory=swap_memory,
+            maximum_iterations=maximum_iterations,
+        )
+        outputs = tf.nest.map_structure(lambda array: array.stack(), arrays)
+        outputs, state = decoder.finalize(outputs, state, lengths)
+        if not output_time_major:
+            outputs = tf.nest.map_structure(swap_batch_and_time, outputs)
+    return outputs, state, lengths
+
+
+def _initialize(
+    decoder: Any, decoder_init_input: Any = None, decoder_init_kwargs: Any = None
+) -> Any:
+    if isinstance(decoder, Decoder):
+        return decoder.initialize()
+    if isinstance(decoder, BaseDecoder):
+        return decoder.initialize(decoder_init_input, **(decoder_init_kwargs or {}))
+    raise TypeError(f"Expected a Decoder or a BaseDecoder, such as BasicDecoder, got {decoder!r}.")
+
+
+def _output_arrays(decoder: Any, rows: int | None, limit: tf.Tensor | None) -> Any:
+    """XLA cannot grow an array, so there the outputs always have `limit` steps."""
+    fixed = limit is not None and tf.__internal__.get_enclosing_xla_context() is not None
+
+    def array(dtype: Any, size: Any) -> tf.TensorArray:
+        shape = tf.TensorShape([rows]).concatenate(tf.TensorShape(tf.get_static_value(size)))
+        return tf.TensorArray(dtype, limit if fixed else 0, not fixed, element_shape=shape)
+
+    return tf.nest.map_structure(array, decoder.output_dtype, decoder.output_size)
+
+
+def has_rows(x: Any) -> bool:
+    """Whether a part of a state has a batch axis."""
+    return not isinstance(x, tf.TensorArray) and x.shape.rank != 0
+
+
+def _keep(done: tf.Tensor, old: Any, new: Any) -> Any:
+    if not has_rows(new):
+        return new
+    return tf.where(done[(..., *[None] * (new.shape.rank - done.shape.rank))], old, new)
+
+
+def _shaped_like(old: Any, new: Any) -> Any:
+    """A graph's loop must not forget a size that it knew at the start."""
+    if tf.executing_eagerly() or not tf.is_tensor(old):
+        return new
+    return tf.ensure_shape(new, old.shape)

@@ -1,0 +1,112 @@
+"""A model with a CRF on top, which trains with `fit`."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfkit.addons.layers.crf import CRF
+from tfkit.addons.text.crf import crf_log_likelihood
+from tfkit.training.keras_internals import all_layers, loss_tracker
+
+# Keras 3.16.0 has these drop the mask, so the CRF would take padding for words.
+_MASK_DROPPERS = (keras.layers.RNN, keras.layers.Bidirectional, keras.layers.TimeDistributed)
+
+
+@keras.saving.register_keras_serializable("tfkit.addons")
+class CRFModelWrapper(keras.Model):
+    """Outputs the best tags for `base_model`'s features [B, T, D], and needs no loss argument.
+
+    The other arguments are those of `tfkit.addons.layers.CRF`. The logs hold `crf_loss`, the mean
+    negative log-likelihood of a row, and `loss`, which adds the layers' own losses.
+    """
+
+    def __init__(
+        self,
+        base_model: keras.Model,
+        units: int,
+        chain_initializer: Any = "orthogonal",
+        use_boundary: bool = True,
+        boundary_initializer: Any = "zeros",
+        use_kernel: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.crf_layer = CRF(
+            units,
+            chain_initializer,
+            use_boundary,
+            boundary_initializer,
+            use_kernel,
+            dtype=self.dtype_policy,
+        )
+        self.base_model = base_model
+        self._crf_loss = keras.metrics.Mean("crf_loss")
+        for layer in all_layers(base_model):
+            if isinstance(layer, _MASK_DROPPERS):
+                layer.supports_masking = True
+
+    def call(
+        self,
+        inputs: Any,
+        training: bool | None = None,
+        mask: Any = None,
+        return_crf_internal: bool = False,
+    ) -> Any:
+        """The tags, or `((potentials, lengths, transitions), tags)` with `return_crf_internal`."""
+        masked = any(part is not None for part in tf.nest.flatten(mask))
+        features = self.base_model(inputs, training=training, **({"mask": mask} if masked else {}))
+        tags, *internal = self.crf_layer(features)
+        return (tuple(internal), tags) if return_crf_internal else tags
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """As in Keras, which would take tag ids for one-hot vectors if asked for "accuracy"."""
+        if isinstance(kwargs.get("metrics"), list | tuple):
+            kwargs["metrics"] = [
+                keras.metrics.Accuracy(metric) if metric in ("accuracy", "acc") else metric
+                for metric in kwargs["metrics"]
+            ]
+        super().compile(*args, **kwargs)
+
+    def unpack_training_data(self, data: Any) -> tuple[Any, Any, Any]:
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        if y is None:
+            raise ValueError("Expected batches of (x, tags) or (x, tags, weights), got x alone.")
+        return x, y, sample_weight
+
+    def compute_crf_loss(
+        self, potentials: Any, sequence_length: Any, kernel: Any, y: Any, sample_weight: Any = None
+    ) -> tf.Tensor:
+        losses = -crf_log_likelihood(tf.cast(potentials, self.dtype), y, sequence_length, kernel)[0]
+        if sample_weight is not None:
+            losses *= tf.cast(sample_weight, losses.dtype)
+        return tf.reduce_mean(losses)
+
+    def train_step(self, data: Any) -> dict[str, Any]:
+        with tf.GradientTape() as tape:
+            loss, logs = self._measure(data, training=True)
+            # The optimizer adds up the replicas' gradients.
+            share = loss / tf.distribute.get_strategy().num_replicas_in_sync
+            scaled = self.optimizer.scale_loss(share)
+        self.optimizer.apply(tape.gradient(scaled, self.trainable_weights), self.trainable_weights)
+        return logs
+
+    def test_step(self, data: Any) -> dict[str, Any]:
+        return self._measure(data, training=False)[1]
+
+    def _measure(self, data: Any, *, training: bool) -> tuple[tf.Tensor, dict[str, Any]]:
+        x, y, sample_weight = self.unpack_training_data(data)
+        (potentials, lengths, kernel), tags = self(x, training=training, return_crf_internal=True)
+        crf_loss = self.compute_crf_loss(potentials, lengths, kernel, y, sample_weight)
+        loss = crf_loss + sum(tf.cast(extra, crf_loss.dtype) for extra in self.losses)
+        loss_tracker(self).update_state(loss, sample_weight=tf.size(lengths))
+        self._crf_loss.update_state(crf_loss, sample_weight=tf.size(lengths))
+        return loss, self.compute_metrics(x, y, tags)
+
+    def get_config(self) -> dict[str, Any]:
+        base_model = keras.saving.serialize_keras_object(self.base_model)
+        return {**self.crf_layer.get_config(), **super().get_config(), "base_model": base_model}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "CRFModelWrapper":
+        return cls(**keras.saving.deserialize_keras_object(config))
