@@ -45,6 +45,28 @@ def spans_to_bio(spans: Iterable[Span], length: int) -> list[str]:
     return tags
 
 
+def spans_to_tags(spans: Sequence[Span], length: int, scheme: str = "BIO") -> list[str]:
+    tags = [OUTSIDE] * length
+    for label, start, stop in spans:
+        tags[start:stop] = [f"B-{label}", *[f"I-{label}"] * (stop - start - 1)]
+        if scheme == "BIOES":
+            tags[stop - 1] = f"{'E' if stop - start > 1 else 'S'}-{label}"
+    return tags
+
+
+def tags_to_spans(tags: Iterable[str]) -> list[Span]:
+    """The spans of IOB1, BIO or BIOES tags. As in conlleval, a stray I- or E- begins one."""
+    spans: list[Span] = []
+    previous = OUTSIDE
+    for position, tag in enumerate(tags):
+        if tag.startswith(("I-", "E-")) and may_follow(previous, tag, "BIOES"):
+            spans[-1] = spans[-1]._replace(stop=position + 1)
+        elif tag != OUTSIDE:
+            spans.append(Span(tag[2:], position, position + 1))
+        previous = tag
+    return spans
+
+
 def bio_to_spans(tags: Sequence[str]) -> list[Span]:
     """The spans of well-formed BIO tags."""
     spans: list[Span] = []

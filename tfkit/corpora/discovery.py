@@ -14,6 +14,7 @@ _SPLIT_OF_WORD = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["test", "testing"], "test"),
+    **{"testa": "dev", "testb": "test"},  # CoNLL-2002 and 2003
 }
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
 _SAVE_AS_CSV = "it is a spreadsheet. Save each sheet as CSV in UTF-8."

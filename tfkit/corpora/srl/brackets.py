@@ -49,7 +49,7 @@ def propositions(
         notes[NO_PREDICATE] += 1
     shared = tuple(words), None if parts_of_speech is None else tuple(parts_of_speech)
     for predicate, column in zip(predicates, columns, strict=True):
-        spans = _spans(block, column, notes)
+        spans = read_spans(block, column, notes)
         verbs = [range(s.start, s.stop) for s in spans if s.label in ("V", "C-V")]
         if verbs and not any(predicate in verb for verb in verbs):
             raise block[predicate].error(
@@ -70,7 +70,7 @@ def _parse_cell(cell: str) -> tuple[list[str], int] | None:
     return match and ([standard_label(x) for x in match[1].split("(")[1:]], match[2].count(")"))
 
 
-def _spans(
+def read_spans(
     block: list[Line], column: Sequence[str], notes: collections.Counter[str]
 ) -> tuple[Span, ...]:
     spans: list[Span] = []

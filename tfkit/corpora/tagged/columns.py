@@ -1,0 +1,149 @@
+"""Files with a word a line: CoNLL's columns, CoNLL-U, and PropBank's or CoNLL-2012's layout."""
+
+import collections
+import itertools
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from tfkit.corpora.srl.brackets import read_spans
+from tfkit.corpora.tagged.layout import DOCUMENT_MARK, Layout, find_layout
+from tfkit.corpora.tagged.sentence import Wanted, Written
+from tfkit.corpora.text import Line, blocks, read_lines
+from tfkit.errors import DataWarning
+from tfkit.tags import spans_to_tags
+
+SAMPLE_LINES = 1000
+_METADATA = re.compile(r"#(\s*\w[\w. ]* = |\s+(id|newdoc|newpar)\b|(begin|end) document)")
+_NEW_DOCUMENT = re.compile(r"#\s*(newdoc|begin document)\b")
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # In CoNLL-U, a multiword token or an empty node.
+# For the layouts that number their words: the column, and the first number.
+_NUMBERING = {"conllu": (0, 1), "propbank": (2, 0)}
+
+Row = tuple[Line, list[str]]
+
+
+def read(
+    path: Path, file_format: str, wanted: Wanted, notes: collections.Counter[str]
+) -> Iterator[Written]:
+    lines = read_lines(path, strip=False)
+    lines = itertools.dropwhile(lambda line: not line.text.strip(" \t"), lines)
+    sample = list(itertools.islice(lines, SAMPLE_LINES))
+    layout = find_layout(sample, file_format, wanted)
+    lines = itertools.chain(sample, lines)
+    if layout is None:
+        for line in itertools.islice(lines, SAMPLE_LINES, SAMPLE_LINES + 1):
+            raise line.error("there is no word before this line. Remove the empty lines.")
+        return
+    document = path.name
+    body = (line for line in lines if line.place.line >= layout.first_line)
+    for block in blocks(_with_breaks(body, layout)):
+        comments = list(itertools.takewhile(lambda line: _is_comment(line, layout), block))
+        if any(_starts_a_document(line, layout) for line in block[: len(comments) + 1]):
+            document = str(block[0].place)
+        if layout.kind == "columns" and comments:
+            notes["comment line(s)"] += len(comments)
+        rows = [(line, layout.split(line)) for line in block[len(comments) :]]
+        if rows := [row for row in rows if _is_a_word(*row, layout)]:
+            _check_columns(rows, layout)
+            yield _written(rows, document, layout, notes)
+
+
+def _with_breaks(lines: Iterable[Line], layout: Layout) -> Iterator[Line]:
+    """The lines, with an empty one wherever a sentence ends."""
+    sentence, separator = "", layout.split.separator
+    for line in lines:
+        gap = Line(line.place, "")
+        if not line.text.strip(" \t" + separator):
+            # A comma tagged with a comma, and not quoted, looks like a wider empty row.
+            is_ambiguous = separator in ",;" and line.text.count(separator) == 3 > layout.width
+            yield line if is_ambiguous else gap
+        elif DOCUMENT_MARK in line.text.lower() and _starts_a_document(line, layout):
+            yield from (gap, line, gap)
+        else:
+            if layout.sentence is not None:
+                name = "".join(layout.split(line)[layout.sentence :][:1]) or sentence
+                yield from [gap] * (name != sentence)
+                sentence = name
+            yield line
+
+
+def _is_comment(line: Line, layout: Layout) -> bool:
+    """A word can start with # too, but then its line has the usual columns."""
+    text = line.text.lstrip(" \t")
+    if not text.startswith("#"):
+        return False
+    if layout.kind != "columns" or _METADATA.match(text):
+        return True
+    spaced = re.match(r"#+ +\S", text)
+    return bool(spaced) and not (
+        layout.split.is_in(line) and len(layout.split(line)) == layout.width
+    )
+
+
+def _starts_a_document(line: Line, layout: Layout) -> bool:
+    if line.text.startswith("#"):
+        return bool(_NEW_DOCUMENT.match(line.text))
+    return DOCUMENT_MARK in map(str.lower, layout.split(line)[: layout.word + 1])
+
+
+def _is_a_word(line: Line, cells: list[str], layout: Layout) -> bool:
+    if layout.kind != "columns" and line.text.startswith("#"):
+        return False
+    if layout.kind == "conllu" and cells and _NOT_A_WORD.fullmatch(cells[0]):
+        return False
+    return not (layout.is_header(cells) and cells) and DOCUMENT_MARK not in map(
+        str.lower, cells[: layout.word + 1]
+    )
+
+
+def _check_columns(rows: Sequence[Row], layout: Layout) -> None:
+    width, separator = layout.width, layout.split.name
+    if layout.kind != "columns":
+        width = max(width, collections.Counter(len(x) for _, x in rows).most_common(1)[0][0])
+    for position, (line, cells) in enumerate(rows):
+        # Under a header, columns after the word and its tag may be left empty.
+        needed = max(layout.word, layout.tag or 0) + 1 if layout.kind == "columns" else width
+        if not (needed if layout.headings else width) <= len(cells) <= width:
+            quoting = "" if separator in ("tabs", "spaces") else ", quote a word that holds one"
+            raise line.error(
+                f"expected {width} columns, found {len(cells)}. Give each word its tag, separate "
+                f"the columns with {separator}{quoting}, and start a title with '# '."
+            )
+        if not layout.split.is_in(line) and len(cells) > 1:
+            message = (
+                f"{line.place}: there are no {separator} in this line, so it is split at spaces."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+        column, first = _NUMBERING.get(layout.kind, (None, 0))
+        if column is not None and cells[column] != str(first + position):
+            raise line.error(
+                f"expected word number {first + position}, found {cells[column]!r}. Look for a "
+                "missing line, or a blank line missing or out of place."
+            )
+
+
+def _written(
+    rows: Sequence[Row], document: str, layout: Layout, notes: collections.Counter[str]
+) -> Written:
+    lines = [line for line, _ in rows]
+    words, tags = (_column(rows, position) for position in (layout.word, layout.tag))
+    if layout.kind == "propbank":
+        document = rows[0][1][0]
+        if set(words) == {"[WORD]"}:
+            raise lines[0].error(
+                "this is a skeleton file, with [WORD] for every word. Fill the words in first."
+            )
+        if tags and all("*" in tag for tag in tags):  # Such as OntoNotes' entities.
+            tags = spans_to_tags(read_spans(lines, tags, notes), len(tags))
+    return Written(lines, document, words, tags)
+
+
+def _column(rows: Sequence[Row], position: int | None) -> list[str]:
+    if position is None:
+        return []
+    line, cells = rows[0]
+    if position >= len(cells):
+        raise line.error(f"this sentence has no column {position + 1}. Choose one that all have.")
+    return [cells[position] for _, cells in rows]
