@@ -24,9 +24,8 @@ def an_empty_row_has_no_best_score(tfa):
 @fault
 def an_empty_row_of_one_step_has_no_allowed_score(tfa):
     allowed = tf.ones([2, 1, 4], tf.bool)
-    return tfa.text.crf_multitag_sequence_score(tensor(2, 1, 4), allowed, [1, 0], tensor(4, 4))[
-        1
-    ], 0.0
+    scores = tfa.text.crf_multitag_sequence_score(tensor(2, 1, 4), allowed, [1, 0], tensor(4, 4))
+    return scores[1], 0.0
 
 
 @fault
@@ -86,4 +85,8 @@ def alignment_history_follows_its_beam(tfa):
 
 @fault
 def imputing_leaves_a_beam_search_alone(tfa):
-    return [searched(tfa, impute_finished=flag)[0][0].predicted_ids for flag in (True, False)]
+    right = searched(tfa)[0][0].predicted_ids
+    try:
+        return searched(tfa, impute_finished=True)[0][0].predicted_ids, right
+    except tf.errors.InvalidArgumentError:
+        return [], right

@@ -4,6 +4,7 @@ import inspect
 import types
 
 REPLACED = ["layers", "rnn", "seq2seq", "text"]
+EXPLAINED = ["activations", "callbacks", "image", "losses", "metrics", "optimizers"]
 
 
 def public_names(module):

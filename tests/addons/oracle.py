@@ -10,7 +10,7 @@ import tensorflow_addons as tfa
 
 from tests.addons import cases, faults, interface, programs
 
-PACKAGES = "activations callbacks image layers losses metrics optimizers rnn seq2seq text".split()
+PACKAGES = [*interface.REPLACED, *interface.EXPLAINED]
 
 
 def trained(name, folder):
