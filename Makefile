@@ -55,7 +55,9 @@ test-kenlm: $(READY)
 
 # Addons does not import beside Keras 3, and has no wheel past Python 3.11.
 build/addons/.installed:
-	$(ADDONS_PYTHON) -m venv build/addons
+	@$(ADDONS_PYTHON) -c 'import ensurepip, sys; sys.exit(sys.version_info[:2] != (3, 11))' || \
+	  { echo "Addons needs Python 3.11 with venv. Install it, or name it: ADDONS_PYTHON=PATH"; exit 1; }
+	$(ADDONS_PYTHON) -m venv --clear build/addons
 	build/addons/bin/pip install --quiet 'tensorflow-addons==0.23.0' 'tensorflow==2.15.1'
 	touch $@
 

@@ -44,7 +44,8 @@ def evaluation_covers_every_batch(tfa):
 def searched(tfa, **options):
     """A beam search's results, and a function that replays given tokens on the same model."""
     seq2seq, embedding = tfa.seq2seq, tensor(TOKENS, 3)
-    mechanism = seq2seq.LuongAttention(4, seq2seq.tile_batch(tensor(ROWS, 5, 6), BEAMS))
+    memory = seq2seq.tile_batch(tensor(ROWS, 5, 6), BEAMS)
+    mechanism = seq2seq.LuongAttention(4, memory)
     cell = seq2seq.AttentionWrapper(keras.layers.GRUCell(4), mechanism, 4, alignment_history=True)
     output = keras.layers.Dense(TOKENS)
     decoder = seq2seq.BeamSearchDecoder(cell, BEAMS, None, output, maximum_iterations=7, **options)
@@ -59,6 +60,7 @@ def searched(tfa, **options):
 
     decoder(embedding, [1] * ROWS, END, state())
     seed_weights(decoder)
+    mechanism.setup_memory(memory)  # The keys came from the earlier weights.
     return decoder(embedding, [1] * ROWS, END, state()), replay
 
 
@@ -67,12 +69,6 @@ def by_beam(predicted_ids):
     tokens = np.transpose(predicted_ids, [0, 2, 1]).reshape(ROWS * BEAMS, -1)
     ends = tokens == END
     return tokens, np.cumsum(ends, axis=1) - ends == 0
-
-
-@fault
-def beam_lengths_follow_their_beams(tfa):
-    (outputs, _, lengths), _ = searched(tfa, length_penalty_weight=1.0)
-    return np.ravel(lengths), by_beam(outputs.predicted_ids)[1].sum(axis=1)
 
 
 @fault

@@ -20,6 +20,9 @@ def trained(name, folder):
     program.train(model)
     np.savez(folder / f"{name}.npz", *model.get_weights())
 
+    if name == "functional_tagger":  # Keras 2 cannot save a subclassed model whole as HDF5.
+        model.save(folder / f"{name}-whole.h5")
+
     # The route that docs/addons.md gives for a TensorFlow checkpoint.
     model.save_weights(folder / "checkpoint")
     restored = program.build()
@@ -31,6 +34,8 @@ def trained(name, folder):
 def main(folder):
     results = {
         "names": {package: interface.public_names(getattr(tfa, package)) for package in PACKAGES},
+        "top": [name for name in vars(tfa) if not name.startswith("_")],
+        "modules": [name for name in sys.modules if name.startswith("tensorflow_addons.")],
         "interface": {
             (package, name): interface.describe(getattr(getattr(tfa, package), name))
             for package in interface.REPLACED

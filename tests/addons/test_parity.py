@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import itertools
 import os
 import pickle
 import subprocess
@@ -52,7 +53,8 @@ def test_values_and_gradients_agree(oracle, name, record_property):
             np.testing.assert_allclose(found[path], value, 0, 1e-4, False, path, strict=True)
         else:
             np.testing.assert_array_equal(found[path], value, path, strict=True)
-    gaps = [abs(found[k] - v)[np.isfinite(v)] for k, v in expected.items() if v.dtype.kind == "f"]
+    finite = {k: np.isfinite(v) for k, v in expected.items() if v.dtype.kind == "f"}
+    gaps = [abs(found[k][where] - expected[k][where]) for k, where in finite.items()]
     record_property("largest_difference", max((gap.max(initial=0) for gap in gaps), default=0))
 
 
@@ -74,6 +76,12 @@ def test_every_name_of_addons_is_replaced_or_explained(oracle):
     for package, names in oracle["names"].items():
         replaced = [name for home, name in PUBLIC if home == package]
         assert sorted([*replaced, *SUCCESSORS[package]]) == sorted(names)
+
+
+def test_every_module_of_addons_imports_or_is_explained(oracle):
+    assert set(oracle["top"]) == {*SUCCESSORS.keys() - {""}, *SUCCESSORS[""]}
+    for module in set(oracle["modules"]) - {"tensorflow_addons.version"}:
+        importlib.import_module(module.replace("tensorflow_addons", "tfkit.addons"))
 
 
 @pytest.mark.parametrize("name", faults.FAULTS)
@@ -101,12 +109,14 @@ def test_a_program_learns_under_both(oracle, name, record_property):
     assert min(scores) >= 0.95
 
 
-@pytest.mark.parametrize("route", ["h5", "npz"])
-@pytest.mark.parametrize("name", programs.NAMES)
+@pytest.mark.parametrize(
+    ("name", "route"),
+    [*itertools.product(programs.NAMES, [".h5", ".npz"]), ("functional_tagger", "-whole.h5")],
+)
 def test_weights_from_addons_predict_the_same(oracle, folder, name, route):
-    model = program(name).build()
-    if route == "h5":
-        model.load_weights(folder / f"{name}.h5")
+    model, file = program(name).build(), folder / f"{name}{route}"
+    if route == ".npz":
+        model.set_weights(list(np.load(file).values()))
     else:
-        model.set_weights(list(np.load(folder / f"{name}.npz").values()))
+        model.load_weights(file)
     np.testing.assert_array_equal(program(name).predict(model)[0], oracle["programs"][name][0])

@@ -3,7 +3,7 @@
 import sys
 import types
 from collections.abc import Callable, Collection
-from typing import NoReturn
+from typing import Any
 
 
 def _none(names: str) -> dict[str, str | None]:
@@ -19,7 +19,10 @@ def _moved(home: str, names: str) -> dict[str, str | None]:
 
 
 SUCCESSORS: dict[str, dict[str, str | None]] = {
-    "": {"register_all": "`import tfkit`, which registers its layers"},
+    "": {
+        "register_all": "`import tfkit`, which registers its layers",
+        "version": "tfkit.addons.__version__",
+    },
     "activations": {
         **_moved("keras.activations", "mish sparsemax"),
         "gelu": "keras.activations.gelu with approximate=True",
@@ -128,31 +131,64 @@ SUCCESSORS: dict[str, dict[str, str | None]] = {
         """AcceptableDTypes Activation Constraint FloatTensorLike Initializer Number Optimizer
         Regularizer TensorLike"""
     ),
-    "utils": _none("keras_utils resource_loader types"),
+    "utils": {},
+}
+
+# Programs also import from the files of Addons. These are the files with nothing replaced.
+FILES = {
+    "activations": "gelu hardshrink lisht mish rrelu snake softshrink sparsemax tanhshrink",
+    "callbacks": "average_model_checkpoint time_stopping tqdm_progress_bar",
+    "image": """color_ops compose_ops connected_components cutout_ops dense_image_warp
+        distance_transform distort_image_ops filters interpolate_spline resampler_ops
+        sparse_image_warp transform_ops translate_ops utils""",
+    "layers": """adaptive_pooling embedding_bag esn gelu max_unpooling_2d max_unpooling_2d_v2 maxout
+        multihead_attention noisy_dense normalizations optical_flow poincare polynomial snake
+        sparsemax spatial_pyramid_pooling spectral_normalization stochastic_depth tlu wrappers""",
+    "losses": """contrastive focal_loss giou_loss kappa_loss lifted metric_learning npairs quantiles
+        sparsemax_loss triplet""",
+    "metrics": """cohens_kappa f_scores geometric_mean hamming harmonic_mean
+        matthews_correlation_coefficient multilabel_confusion_matrix r_square
+        streaming_correlations utils""",
+    "optimizers": """adabelief average_wrapper cocob conditional_gradient constants
+        cyclical_learning_rate discriminative_layer_training lamb lazy_adam lookahead moving_average
+        novograd proximal_adagrad rectified_adam stochastic_weight_averaging utils
+        weight_decay_optimizers yogi""",
+    "rnn": "esn_cell layer_norm_simple_rnn_cell nas_cell",
+    "text": "parse_time_op skip_gram_ops",
+    "utils": "ensure_tf_install keras_utils resource_loader tfa_eol_msg types",
 }
 
 
-def explainer(module: str) -> Callable[[str], NoReturn]:
+def explainer(module: str) -> Callable[[str], Any]:
     """The `__getattr__` of a module of `tfkit.addons`."""
-    package = [*module.split("."), ""][2]
+    package = "types" if module.endswith(".types") else [*module.split("."), ""][2]
 
-    def explain(name: str) -> NoReturn:
-        if name not in SUCCESSORS[package]:
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        successor = SUCCESSORS[package][name]
-        advice = f"Use {successor}." if successor else "It has no successor in Keras 3."
-        path = ".".join(filter(None, ["tfa", package, name]))
-        # `from ... import` would replace an AttributeError's message with its own.
-        raise ImportError(f"tfkit does not replace {path}. {advice}")
+    def explain(name: str) -> Any:
+        if name in SUCCESSORS[package]:
+            successor = SUCCESSORS[package][name]
+            advice = f"Use {successor}." if successor else "It has no successor in Keras 3."
+            path = ".".join(filter(None, ["tfa", package, name]))
+            # `from ... import` would replace an AttributeError's message with its own.
+            raise ImportError(f"tfkit does not replace {path}. {advice}")
+        if f"{module}.{name}" in sys.modules:
+            return sys.modules[f"{module}.{name}"]
+        raise AttributeError(
+            f"module {module!r} has no attribute {name!r}. "
+            "If it is a helper that Addons did not export, it has no successor."
+        )
 
     return explain
 
 
 def absent_modules(parent: str, present: Collection[str]) -> dict[str, types.ModuleType]:
-    """Importable modules that only explain, for the parts of Addons with nothing replaced."""
-    modules = {}
-    for package in SUCCESSORS.keys() - {"", *present}:
-        module = types.ModuleType(f"{parent}.{package}")
-        vars(module)["__getattr__"] = explainer(module.__name__)
-        modules[package] = sys.modules[module.__name__] = module
-    return modules
+    """Make importable modules that only explain, and return those directly under `parent`."""
+
+    def make(path: str) -> types.ModuleType:
+        module = sys.modules[path] = types.ModuleType(path)
+        vars(module)["__getattr__"] = explainer(path)
+        return module
+
+    for package, files in FILES.items():
+        for file in files.split():
+            make(f"{parent}.{package}.{file}")
+    return {name: make(f"{parent}.{name}") for name in SUCCESSORS.keys() - {"", *present}}

@@ -1,7 +1,7 @@
-from tests.addons.cases import attention, cells, crf, decoding, losses
+from tests.addons.cases import attention, cells, crf, decoding, losses, models
 from tests.addons.cases.measuring import CASES, flattened
 
-MODULES = [attention, cells, crf, decoding, losses]
+MODULES = [attention, cells, crf, decoding, losses, models]
 
 
 def run(name, tfa):

@@ -7,6 +7,11 @@ keras = tf.keras
 TOKENS, START, END = 6, [1, 3, 5], 2
 
 
+def ending_soon():
+    """An output layer that favours the end token, so that rows finish at different steps."""
+    return keras.layers.Dense(TOKENS, lambda y: y + 1.5 * tf.one_hot(END, TOKENS))
+
+
 def attentive(tfa, **options):
     mechanism = tfa.seq2seq.LuongAttention(4, scale=True)
     return mechanism, tfa.seq2seq.AttentionWrapper(
@@ -57,11 +62,7 @@ def greedy(tfa, by_function=False, **options):
     embedding.build((None,))
     sampler = tfa.seq2seq.GreedyEmbeddingSampler(embedding if by_function else None)
     decoder = tfa.seq2seq.BasicDecoder(
-        keras.layers.GRUCell(8),
-        sampler,
-        keras.layers.Dense(TOKENS),
-        maximum_iterations=7,
-        **options,
+        keras.layers.GRUCell(8), sampler, ending_soon(), maximum_iterations=7, **options
     )
 
     def run(h):
@@ -69,6 +70,22 @@ def greedy(tfa, by_function=False, **options):
         return decoder(matrix, start_tokens=ids(TOKENS, 12), end_token=END, initial_state=h)
 
     return measure(run, 2 * tensor(12, 8), layers=[embedding, decoder])
+
+
+@case()
+def outputs_of_a_fixed_size(tfa):
+    decoder = tfa.seq2seq.BasicDecoder(keras.layers.GRUCell(4), tfa.seq2seq.TrainingSampler())
+
+    def run(inputs, h):
+        return tfa.seq2seq.dynamic_decode(
+            decoder,
+            maximum_iterations=5,
+            enable_tflite_convertible=True,
+            decoder_init_input=inputs,
+            decoder_init_kwargs={"initial_state": h},
+        )
+
+    return measure(run, tensor(1, 3, 2), tensor(1, 4), layers=[decoder.cell])
 
 
 @case(plain={}, warm={"softmax_temperature": 3.0})
@@ -143,7 +160,7 @@ def beam_search(tfa, width=3, by_function=False, **options):
     seq2seq, (mechanism, cell) = tfa.seq2seq, attentive(tfa)
     embedding = keras.layers.Embedding(TOKENS, 3)
     embedding.build((None,))
-    function, output = embedding if by_function else None, keras.layers.Dense(TOKENS)
+    function, output = embedding if by_function else None, ending_soon()
     decoder = seq2seq.BeamSearchDecoder(
         cell, width, function, output, maximum_iterations=8, **options
     )
@@ -153,11 +170,12 @@ def beam_search(tfa, width=3, by_function=False, **options):
         mechanism.setup_memory(memory, lengths)
         state = cell.get_initial_state(batch_size=8 * width, dtype=tf.float32)
         matrix = None if by_function else embedding.variables[0]
-        outputs, state, _ = decoder(matrix, ids(TOKENS, 8), END, state.clone(cell_state=[h, h]))
+        state = state.clone(cell_state=[h, h])
+        outputs, state, lengths = decoder(matrix, ids(TOKENS, 8), END, state)
         assert isinstance(outputs, seq2seq.FinalBeamSearchDecoderOutput)
         assert isinstance(outputs[1], seq2seq.BeamSearchDecoderOutput)
         assert isinstance(state, seq2seq.BeamSearchDecoderState)
-        return outputs, state  # For the third result, see faults.py.
+        return outputs, state, lengths
 
     return measure(run, tensor(8, 4, 6), tensor(8, 4, seed=1), layers=[embedding, decoder])
 

@@ -1,7 +1,7 @@
 import types
 from pathlib import Path
 
-NAMES = ["tagger", "translator"]
+NAMES = ["tagger", "functional_tagger", "translator"]
 
 
 def load(name, package):

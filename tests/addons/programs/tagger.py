@@ -1,19 +1,9 @@
-"""A BiLSTM-CRF, as it is written for Addons. A word's tag depends on its neighbours."""
+"""A BiLSTM-CRF, as it is written for Addons."""
 
-import numpy as np
 import tensorflow as tf
 import tensorflow_addons as tfa
 
-WORDS, TAGS, STEPS = 12, 3, 8
-
-
-def examples(count, seed):
-    """Words over 6 are names: B starts a run of them, and I continues it."""
-    rng = np.random.default_rng(seed)
-    words = rng.integers(1, WORDS, (count, STEPS))
-    words *= np.arange(STEPS) < rng.integers(1, STEPS + 1, (count, 1))
-    name = words > 6
-    return words, name * (1 + np.pad(name, [(0, 0), (1, 0)])[:, :-1])
+from tests.addons.programs.sentences import TAGS, WORDS, examples
 
 
 def build():

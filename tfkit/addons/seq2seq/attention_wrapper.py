@@ -261,7 +261,8 @@ class AttentionWrapper(Seq2SeqLayer):
 def as_state_of(cell: Any, state: Any) -> Any:
     """`state` with its named tuples, which `keras.layers.RNN` and saved models make plain."""
     if isinstance(cell, keras.layers.StackedRNNCells) and len(cell.cells) > 1:
-        return [as_state_of(*pair) for pair in zip(cell.cells, state, strict=True)]
+        parts = [as_state_of(*pair) for pair in zip(cell.cells, state, strict=True)]
+        return tuple(parts) if isinstance(state, tuple) else parts
     if not isinstance(cell, AttentionWrapper):
         return state
     if not isinstance(state, list | tuple) or len(state) != len(AttentionWrapperState._fields):

@@ -124,13 +124,15 @@ def dynamic_decode(
             decoder that tracks its own finished rows.
         maximum_iterations: The most steps to take. XLA needs it.
         parallel_iterations, swap_memory: As in `tf.while_loop`.
+        enable_tflite_convertible: The outputs always have `maximum_iterations` steps, as they do
+            under XLA.
         **kwargs: `decoder_init_input` and `decoder_init_kwargs`, for a `BaseDecoder`'s
             `initialize`.
     """
-    if enable_tflite_convertible:
-        raise NotImplementedError(
-            "enable_tflite_convertible is not supported. Export a SavedModel."
-        )
+    if enable_tflite_convertible and maximum_iterations is None:
+        raise ValueError("Expected maximum_iterations with enable_tflite_convertible, got None.")
+    # Neither XLA nor TFLite can grow an array.
+    fixed = enable_tflite_convertible or tf.__internal__.get_enclosing_xla_context() is not None
     if maximum_iterations is not None:
         maximum_iterations = tf.cast(maximum_iterations, tf.int32)
         if maximum_iterations.shape.rank:
@@ -155,7 +157,7 @@ def dynamic_decode(
     with tf.name_scope(scope or "decoder"):
         done, inputs, state = _initialize(decoder, **kwargs)
         done = tf.convert_to_tensor(done)
-        arrays = _output_arrays(decoder, done.shape[0], maximum_iterations)
+        arrays = _output_arrays(decoder, done.shape[0], maximum_iterations if fixed else None)
         _, arrays, state, _, _, lengths = tf.while_loop(
             lambda *now: ~tf.reduce_all(now[4]),
             advance,
@@ -181,13 +183,13 @@ def _initialize(
     raise TypeError(f"Expected a Decoder or a BaseDecoder, such as BasicDecoder, got {decoder!r}.")
 
 
-def _output_arrays(decoder: Any, rows: int | None, limit: tf.Tensor | None) -> Any:
-    """XLA cannot grow an array, so there the outputs always have `limit` steps."""
-    fixed = limit is not None and tf.__internal__.get_enclosing_xla_context() is not None
+def _output_arrays(decoder: Any, rows: int | None, steps: tf.Tensor | None) -> Any:
+    """Arrays of `steps` steps, or with None, arrays that grow."""
+    grow = steps is None
 
     def array(dtype: Any, size: Any) -> tf.TensorArray:
         shape = tf.TensorShape([rows]).concatenate(tf.TensorShape(tf.get_static_value(size)))
-        return tf.TensorArray(dtype, limit if fixed else 0, not fixed, element_shape=shape)
+        return tf.TensorArray(dtype, 0 if grow else steps, grow, element_shape=shape)
 
     return tf.nest.map_structure(array, decoder.output_dtype, decoder.output_size)
 

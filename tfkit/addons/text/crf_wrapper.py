@@ -7,10 +7,7 @@ import tensorflow as tf
 
 from tfkit.addons.layers.crf import CRF
 from tfkit.addons.text.crf import crf_log_likelihood
-from tfkit.training.keras_internals import all_layers, loss_tracker
-
-# Keras 3.16.0 has these drop the mask, so the CRF would take padding for words.
-_MASK_DROPPERS = (keras.layers.RNN, keras.layers.Bidirectional, keras.layers.TimeDistributed)
+from tfkit.training.keras_internals import loss_tracker
 
 
 @keras.saving.register_keras_serializable("tfkit.addons")
@@ -42,9 +39,6 @@ class CRFModelWrapper(keras.Model):
         )
         self.base_model = base_model
         self._crf_loss = keras.metrics.Mean("crf_loss")
-        for layer in all_layers(base_model):
-            if isinstance(layer, _MASK_DROPPERS):
-                layer.supports_masking = True
 
     def call(
         self,
