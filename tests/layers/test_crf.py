@@ -17,8 +17,8 @@ BIO = ["O", "B-A", "I-A", "B-B", "I-B"]
 BIOES = ["O", "B-A", "I-A", "E-A", "S-A", "S-B"]
 
 
-def built(names):
-    layer = CRF(tags=names)
+def built(names, **options):
+    layer = CRF(tags=names, **options)
     layer.build((None, None, 4))
     return randomise(layer, scale=1.0)
 
@@ -93,6 +93,38 @@ def test_marginals_n_best_and_partial_labels_keep_to_the_constraints(names):
     np.testing.assert_equal(best.numpy()[0, :-1][:, mask[0]], paths[np.argsort(-chances)])
     np.testing.assert_allclose(np.exp(logs[0]), [*np.sort(chances)[::-1], 0], atol=1e-6)
     np.testing.assert_allclose(np.exp(partial), chances[paths[:, 1] >= 2].sum(), atol=1e-6)
+
+
+@pytest.mark.parametrize("names", [BIO, BIOES])
+def test_confidence_is_the_share_of_the_paths_that_have_the_span(names):
+    layer, features = built(names), normal(40, 4, 4)
+    layer.transitions.assign_add(2 * np.eye(len(names), k=1))  # Long spans too must come up.
+    mask = np.arange(4) != np.arange(40)[:, None] % 4
+    features[~mask] = np.nan
+    with portable():
+        got = layer.confidence(features, mask=mask).numpy()
+    assert not got[~mask].any()
+
+    def holding(path, step):
+        found = get_encoding(layer.constraints).decode_labels([names[i] for i in path])
+        return next((m for m in found if m.span.start <= step < m.span.end), None)
+
+    lengths = set()
+    for row, real, confidence in zip(features, mask, got, strict=True):
+        paths, chances = distribution(layer, row[real])
+        for step in range(3):
+            span = holding(paths[chances.argmax()], step)
+            expected = chances[[holding(path, step) == span for path in paths]].sum()
+            assert confidence[real][step] == pytest.approx(expected, abs=1e-5)
+            lengths.add(span and len(span.span))
+    assert lengths == {None, 1, 2, 3}
+
+
+def test_confidence_without_constraints_is_the_marginal_of_the_best_tag():
+    layer, features = built(BIO, constraints=None), normal(8, 4, 4)
+    best = layer(features).numpy()
+    expected = np.take_along_axis(layer.marginals(features).numpy(), best[..., None], 2)[..., 0]
+    np.testing.assert_allclose(layer.confidence(features), expected, atol=1e-6)
 
 
 def test_fit_learns_from_partial_labels_what_the_constraints_imply():

@@ -12,7 +12,7 @@ from tfkit.layers.head import Head, RowLosses, with_loss
 from tfkit.ops import faults
 from tfkit.ops.crf import crf_decode, crf_log_likelihood, first_and_last, previous_tags
 from tfkit.ops.crf_partial import crf_partial_log_likelihood
-from tfkit.ops.crf_posterior import crf_marginals
+from tfkit.ops.crf_posterior import crf_marginals, crf_span_probabilities
 from tfkit.ops.crf_ranking import crf_n_best
 from tfkit.ops.kernels import as_mask
 
@@ -85,6 +85,18 @@ class CRF(Head):
     def marginals(self, features: Any, *, mask: Any = None) -> tf.Tensor:
         """The probability of each tag at each step [B, T, K], with zeros at masked steps."""
         return crf_marginals(**self._arguments(features, mask))
+
+    def confidence(self, features: Any, *, mask: Any = None) -> tf.Tensor:
+        """At each step [B, T], the probability of the best path's span there: label and both ends.
+
+        At an O, or without constraints, it is that of the step's tag. Masked steps are 0.
+        """
+        arguments = self._arguments(features, mask)
+        continues = np.zeros(self.num_tags, bool)
+        if self.tags and self.constraints:
+            continues = np.array([name.startswith(("I-", "E-")) for name in self.tags])
+        best, _ = crf_decode(**arguments)
+        return crf_span_probabilities(tags=best, continues=continues, **arguments)
 
     def n_best(self, features: Any, n: int, *, mask: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
         """The `n` best paths [B, n, T] and their log probabilities [B, n], -inf if they run out."""

@@ -56,6 +56,38 @@ def crf_conditionals(
     return tf.ensure_shape(_conditionals(*scores, mask, tf.cast(tags, tf.int32)), scores[0].shape)
 
 
+def crf_span_probabilities(
+    emissions: Any,
+    tags: tf.Tensor,
+    transitions: Any,
+    continues: Any,
+    *,
+    mask: Any = None,
+    start: Any = None,
+    end: Any = None,
+) -> tf.Tensor:
+    """Return, at each step [B, T], the probability of the whole span of `tags` that holds it.
+
+    A span is a tag and the run after it of those that `continues` [K] flags. Its probability is
+    that of the paths that have its tags and do not go on with it (Culotta and McCallum 2004).
+    Masked steps are 0. There is no gradient.
+    """
+    *scores, mask = checked(emissions, transitions, start, end, mask)
+    tags, continues = tf.where(mask, tf.cast(tags, tf.int32), 0), tf.cast(continues, tf.bool)
+    marginals, conditionals = _marginals(*scores, mask)[0], _conditionals(*scores, mask, tags)
+    begins = mask & ~tf.gather(continues, tags)
+    taken = tf.gather(tf.where(begins[..., None], marginals, conditionals), tags, batch_dims=2)
+    stopped = 1 - tf.reduce_sum(tf.where(continues, conditionals, 0), axis=2)
+
+    rows, steps = tf.unstack(tf.shape(mask))
+    spans = tf.cumsum(tf.cast(begins, tf.int32), axis=1) + (steps + 1) * tf.range(rows)[:, None]
+    factors = tf.stack([tf.where(mask, taken, 1), tf.where(begins, stopped, 1)])
+    owners = tf.stack([spans, spans - tf.cast(begins, tf.int32)])
+    products = tf.math.unsorted_segment_prod(factors, owners, rows * (steps + 1))
+    # Only rounding can leave the range.
+    return tf.where(mask, tf.clip_by_value(tf.gather(products, spans), 0, 1), 0)
+
+
 @fast_or_exact
 def _marginals(posterior_of: PosteriorOf, *inputs: tf.Tensor) -> list[tf.Tensor]:
     emissions, transitions, start, end, mask = inputs
