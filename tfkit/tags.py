@@ -38,14 +38,12 @@ def may_follow(previous: str, tag: str, scheme: str) -> bool:
     return scheme == "BIO" or not is_open
 
 
-def spans_to_bio(spans: Iterable[Span], length: int) -> list[str]:
-    tags = [OUTSIDE] * length
-    for label, start, stop in spans:
-        tags[start:stop] = [f"B-{label}", *[f"I-{label}"] * (stop - start - 1)]
-    return tags
+def span_tags(labels: Iterable[str], scheme: str = "BIO") -> list[str]:
+    """Every tag that spans with these labels need, O first."""
+    return [OUTSIDE, *(f"{prefix}-{label}" for label in labels for prefix in _PREFIXES[scheme])]
 
 
-def spans_to_tags(spans: Sequence[Span], length: int, scheme: str = "BIO") -> list[str]:
+def spans_to_tags(spans: Iterable[Span], length: int, scheme: str = "BIO") -> list[str]:
     tags = [OUTSIDE] * length
     for label, start, stop in spans:
         tags[start:stop] = [f"B-{label}", *[f"I-{label}"] * (stop - start - 1)]
@@ -64,15 +62,4 @@ def tags_to_spans(tags: Iterable[str]) -> list[Span]:
         elif tag != OUTSIDE:
             spans.append(Span(tag[2:], position, position + 1))
         previous = tag
-    return spans
-
-
-def bio_to_spans(tags: Sequence[str]) -> list[Span]:
-    """The spans of well-formed BIO tags."""
-    spans: list[Span] = []
-    for position, tag in enumerate(tags):
-        if tag.startswith("B-"):
-            spans.append(Span(tag[2:], position, position + 1))
-        elif tag != OUTSIDE:
-            spans[-1] = spans[-1]._replace(stop=position + 1)
     return spans

@@ -1,6 +1,7 @@
 """The whole path, from files to a served model."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -25,7 +26,9 @@ TINY = ["--set", "model.layers=1", "--set", "model.units=8", "--set", "model.emb
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     out = tmp_path_factory.mktemp("srl") / "a rün"
-    done = tfkit_command("train", QUICKSTART, "--out", out)
+    # As a user runs it: a log level that is set asks for TensorFlow's start-up notices.
+    env = {name: value for name, value in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}
+    done = tfkit_command("train", QUICKSTART, "--out", out, env=env)
     assert "best dev f1" in succeeds(done)
     ours = ("train", "dev", "test", "model", "batches", "epoch")
     assert [line for line in done.stderr.splitlines() if not line.startswith(ours)] == []
@@ -74,6 +77,18 @@ def test_predict_takes_sentences_and_files(run, cli, tmp_path):
     assert from_file["tags"] == typed["tags"]
     assert [other["predicate"] for other in others[:2]] == [1, 3]
     assert len(others) == 2 + 17
+
+
+def test_predict_shows_a_confidence_for_each_role(run, cli):
+    inputs = [SENTENCE, "zq [zq] on zq to zq"]
+    plain = json_lines(succeeds(cli("predict", run, *inputs, "--json")))
+    sure, unsure = json_lines(succeeds(cli("predict", run, *inputs, "--json", "--confidence")))
+    assert "confidence" not in plain[0] | plain[0]["roles"][0]
+    assert [sure["tags"], unsure["tags"]] == [x["tags"] for x in plain]
+    least = [min(role["confidence"] for role in x["roles"]) for x in (unsure, sure)]
+    assert 0 < least[0] < least[1] <= 1
+    row = f"  ARG2      {sure['roles'][3]['confidence']:.2f}  to her uncle\n"
+    assert row in succeeds(cli("predict", run, SENTENCE, "--confidence"))
 
 
 def test_predict_shows_text_as_text(run, cli):

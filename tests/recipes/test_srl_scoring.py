@@ -4,11 +4,11 @@ from seqscore.encoding import get_encoding
 
 from tfkit.corpora.srl import read_propositions
 from tfkit.recipes.srl.scoring import score
-from tfkit.tags import Span, bio_to_spans, spans_to_bio
+from tfkit.tags import Span, spans_to_tags, tags_to_spans
 
 
 def counts(gold, predicted):
-    _, by_role = score([bio_to_spans(gold.split())], [bio_to_spans(predicted.split())])
+    _, by_role = score([tags_to_spans(gold.split())], [tags_to_spans(predicted.split())])
     return {role: (row["correct"], row["predicted"], row["gold"]) for role, row in by_role.items()}
 
 
@@ -46,7 +46,7 @@ def test_equals_seqscore_where_no_argument_continues(shared_data):
         gold.append(spans)
         predicted.append([span for span in cut if random.random() < 0.9])
         a, b = (
-            {m for m in decode(spans_to_bio(side[-1], record.length)) if m.type != "V"}
+            {m for m in decode(spans_to_tags(side[-1], record.length)) if m.type != "V"}
             for side in (gold, predicted)
         )
         correct, total = correct + len(a & b), total + len(a) + len(b)

@@ -116,24 +116,32 @@ def predict(
             metavar="INPUT...",
             help='For srl: a sentence such as "She [left] early.", a file of them, a corpus file, '
             "or - for standard input. For asr: an audio file, a folder of them, or a manifest. "
-            "For chatbot: a prompt, a file of them, or -.",
+            "For chatbot: a prompt, a file of them, or -. For tagger: as for srl, with no "
+            "brackets.",
         ),
     ],
     assignments: options.Decoding = None,
     times: Annotated[bool, typer.Option("--times", help="For asr: show word times.")] = False,
+    confidence: Annotated[
+        bool, typer.Option("--confidence", help="For srl and tagger: each span's probability.")
+    ] = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Show what a run's model makes of new input."""
     overrides = settings.parse_assignments(assignments or [])
     trained = options.open_run(run, overrides | ({"decoding.word_times": True} if times else {}))
-    records = []
+    if confidence and not trained.recipe.has_confidence:
+        raise UsageError(f"--confidence is for srl and tagger, and {run} is neither. Leave it out.")
+    records, read_input = [], trained.recipe.input_reader(trained.config)
     for position, argument in enumerate(inputs, start=1):
-        found = list(trained.recipe.read_input(argument, position))
+        found = list(read_input(argument, position))
         if not found:
             raise DataError(f"{argument} holds nothing to predict on. Check the file.")
         records += found
     terminal.import_tensorflow_quietly()
-    for prediction in trained.load_decoder().predict(records):
+    task = trained.load_decoder()
+    task.shows_confidence = confidence
+    for prediction in task.predict(records):
         terminal.print_prediction(prediction, as_json=as_json)
 
 

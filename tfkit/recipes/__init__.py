@@ -5,7 +5,7 @@ import importlib
 from tfkit.errors import UsageError
 from tfkit.runs.recipe import Recipe
 
-NAMES = ("srl", "asr", "chatbot")
+NAMES = ("srl", "asr", "chatbot", "tagger")
 
 
 def get_recipe(name: object) -> Recipe:

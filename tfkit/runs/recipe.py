@@ -87,6 +87,7 @@ class Task(abc.ABC):
     """A recipe's model, built for one set of vocabularies, and what is done with it."""
 
     model: "keras.Model"
+    shows_confidence = False  # Whether `predict` is asked for it, of a recipe that has it.
 
     @abc.abstractmethod
     def compile(self, optimizer: "keras.optimizers.Optimizer") -> None: ...
@@ -122,6 +123,7 @@ class Recipe(abc.ABC):
     metric: str  # The dev metric that picks the best checkpoint.
     higher_is_better: bool
     shows_dev_table = False  # Whether training ends by printing the breakdown of dev.
+    has_confidence = False  # Whether its predictions can say how sure they are.
     expected_findings: frozenset[str] = frozenset()  # The codes that are no fault in this task.
 
     @abc.abstractmethod
@@ -146,6 +148,10 @@ class Recipe(abc.ABC):
     @abc.abstractmethod
     def read_input(self, argument: str, position: int) -> Iterable[Any]:
         """The records for one argument of `tfkit predict`."""
+
+    def input_reader(self, config: Any) -> Callable[[str, int], Iterable[Any]]:
+        """`read_input`, unless a run's settings change how its input is read."""
+        return self.read_input
 
     @abc.abstractmethod
     def vocabularies(self, train: Sequence[Any], config: Any) -> Vocabularies: ...

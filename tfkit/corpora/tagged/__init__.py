@@ -11,6 +11,7 @@ from tfkit.corpora.tagged import columns, json_lines
 from tfkit.corpora.tagged.schemes import Scheme, interpret
 from tfkit.corpora.tagged.sentence import Column, Sentence, Wanted, Written
 from tfkit.corpora.text import format_suffix, read_lines
+from tfkit.errors import DataError
 
 Format = Literal["auto", "columns", "conllu", "propbank", "jsonl"]
 
@@ -74,6 +75,8 @@ def _is_json(path: Path) -> bool:
 def _read(
     path: Path, file_format: Format, wanted: Wanted, notes: collections.Counter[str]
 ) -> Iterator[Written]:
+    if path.is_fifo():  # Its start is read twice.
+        raise DataError(f"{path} is a pipe, which cannot be read twice. Save it to a file first.")
     as_json = file_format == "jsonl" or (file_format == "auto" and _is_json(path))
     for written in (
         json_lines.read(path, wanted, notes)

@@ -40,8 +40,11 @@ def read(
     body = (line for line in lines if line.place.line >= layout.first_line)
     for block in blocks(_with_breaks(body, layout)):
         comments = list(itertools.takewhile(lambda line: _is_comment(line, layout), block))
-        if any(_starts_a_document(line, layout) for line in block[: len(comments) + 1]):
-            document = str(block[0].place)
+        for line in block[: len(comments) + 1]:
+            if _starts_a_document(line, layout):
+                # Not the whole path: a carved dev split must not change when the file is moved.
+                is_named = "=" in line.text or "(" in line.text
+                document = line.text if is_named else f"{path.name}:{line.place.line}"
         if layout.kind == "columns" and comments:
             notes["comment line(s)"] += len(comments)
         rows = [(line, layout.split(line)) for line in block[len(comments) :]]

@@ -30,8 +30,10 @@ def read(path: Path, wanted: Wanted, notes: collections.Counter[str]) -> Iterato
                 f"there are {len(words)} token(s) and {len(tags)} tag(s). Give each token one tag."
             )
         if words:
-            document = next((entry[key] for key in _DOCUMENT_KEYS if key in entry), path.name)
-            yield Written([line] * len(words), ascii(document), words, [x.strip() for x in tags])
+            document = next(
+                (ascii(entry[key]) for key in _DOCUMENT_KEYS if key in entry), path.name
+            )
+            yield Written([line] * len(words), document, words, [x.strip() for x in tags])
         else:
             notes["line(s) with no tokens"] += 1
 

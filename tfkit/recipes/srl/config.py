@@ -5,12 +5,12 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from tfkit.corpora.srl import Format
-from tfkit.runs.config import Config, DataConfig, Rate, Section, Size
+from tfkit.runs.config import Config, Rate, Section, Size
+from tfkit.runs.tagging.recipe import TaggingData
 
 
-class SrlData(DataConfig):
+class SrlData(TaggingData):
     format: Format = "auto"
-    max_length: PositiveInt | None = None
 
 
 class SrlModel(Section):

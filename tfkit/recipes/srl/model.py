@@ -14,16 +14,13 @@ from tfkit.layers import CRF, LSTM, Embedding
 from tfkit.pipelines.word_features import PADDING_ID
 from tfkit.recipes.srl.config import SrlModel
 from tfkit.runs.recipe import Vocabularies
+from tfkit.runs.tagging.words import feature_embedding, sequence_dropout
 from tfkit.training.model import Model
 
 _FARTHEST = 16
 # Adam moves all weights at one pace, so scaling an embedding makes it learn faster.
 _EMBEDDING_SCALE = 3.0
 _DISTANCE_SCALE = 10.0
-
-
-def _sequence_dropout(rate: float) -> keras.layers.Dropout:
-    return keras.layers.Dropout(rate, noise_shape=(None, 1, None))
 
 
 class Block(keras.layers.Layer):
@@ -38,7 +35,7 @@ class Block(keras.layers.Layer):
             recurrent_dropout=config.recurrent_dropout,
             zero_output_for_mask=True,
         )
-        self.dropout = _sequence_dropout(config.dropout)
+        self.dropout = sequence_dropout(config.dropout)
         self.supports_masking = True
 
     def build(self, stream_shape: Any) -> None:
@@ -57,12 +54,8 @@ class SrlNetwork(Model):
 
     def __init__(self, config: SrlModel, vocabularies: Vocabularies) -> None:
         super().__init__(name="srl")
-        self.features = Embedding(
-            len(vocabularies["features"]),
-            config.embedding_size,
-            embeddings_initializer=keras.initializers.RandomNormal(stddev=0.05),
-        )
-        self.word_dropout = _sequence_dropout(config.embedding_dropout)
+        self.features = feature_embedding(len(vocabularies["features"]), config.embedding_size)
+        self.word_dropout = sequence_dropout(config.embedding_dropout)
         self.from_word = keras.layers.Dense(config.units)
         self.from_predicate = keras.layers.Dense(config.units, use_bias=False)
         self.distances = Embedding(
@@ -83,6 +76,13 @@ class SrlNetwork(Model):
         self.built = True
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> dict[str, tf.Tensor]:
+        stream, mask, outputs = self.encode(inputs, training)
+        return {"roles": self.crf(stream, mask=mask), **outputs}
+
+    def encode(
+        self, inputs: dict[str, tf.Tensor], training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor, dict[str, tf.Tensor]]:
+        """The CRF's features and mask, and the other outputs."""
         features, predicate = inputs["features"], inputs["predicate"]
         mask = features[:, :, 0] != PADDING_ID
         words = _EMBEDDING_SCALE * tf.reduce_sum(self.features(features), axis=2)
@@ -100,4 +100,4 @@ class SrlNetwork(Model):
             stream = block(stream, mask=mask, training=training)
             if self.pos and depth == (len(self.blocks) + 1) // 2:
                 outputs["syntax"] = self.pos(stream)
-        return {"roles": self.crf(stream, mask=mask), **outputs}
+        return stream, mask, outputs

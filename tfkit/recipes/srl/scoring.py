@@ -4,12 +4,12 @@ A `C-X` span continues the latest `X` before it, and the pieces are one argument
 are. With no `X` before it, it is an `X` itself. `V` is not scored. `R-X` is a role of its own.
 """
 
-import collections
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tfkit.runs.recipe import Mistake
-from tfkit.tags import Span, bio_to_spans
+from tfkit.runs.tagging.scores import Scores, exact_matches, span_mistake
+from tfkit.tags import Span
 
 Argument = tuple[str, tuple[tuple[int, int], ...]]
 
@@ -26,42 +26,14 @@ def arguments(spans: Iterable[Span]) -> set[Argument]:
     return {(role, tuple(pieces)) for role, pieces in found if role != "V"}
 
 
-def score(
-    gold: Iterable[Sequence[Span]], predicted: Iterable[Sequence[Span]]
-) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
+def score(gold: Iterable[Sequence[Span]], predicted: Iterable[Sequence[Span]]) -> Scores:
     """Precision, recall and F1 in percent overall, and with their counts for each role."""
-    counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-    for expected, got in zip(map(arguments, gold), map(arguments, predicted), strict=True):
-        for kind, found in [("gold", expected), ("predicted", got), ("correct", expected & got)]:
-            for role, _ in found:
-                counts[role][kind] += 1
-    by_role = {
-        role: {**{kind: count[kind] for kind in ("gold", "predicted", "correct")}, **_rates(count)}
-        for role, count in sorted(counts.items(), key=lambda item: (-item[1]["gold"], item[0]))
-    }
-    return _rates(sum(counts.values(), collections.Counter())), by_role
+    return exact_matches(map(arguments, gold), map(arguments, predicted))
+
+
+def marked(words: Sequence[str], predicate: int) -> str:
+    return " ".join(f"[{word}]" if i == predicate else word for i, word in enumerate(words))
 
 
 def mistake(prediction: dict[str, Any]) -> Mistake:
-    words = prediction["words"]
-    sides = {"gold": prediction["gold"], "predicted": prediction["tags"]}
-    spans = {side: bio_to_spans(tags) for side, tags in sides.items()}
-    marked = (f"[{w}]" if i == prediction["predicate"] else w for i, w in enumerate(words))
-    rows = {
-        side: "; ".join(f"{label}: {' '.join(words[start:stop])}" for label, start, stop in found)
-        for side, found in spans.items()
-    }
-    wrong = len(arguments(spans["gold"]) ^ arguments(spans["predicted"]))
-    rows = {"sentence": " ".join(marked), **rows}
-    return Mistake(wrong, "missed or spurious", prediction["source"], rows)
-
-
-def _rates(count: collections.Counter[str]) -> dict[str, float]:
-    def percent(total: float) -> float:
-        return 100 * count["correct"] / total if total else 0.0
-
-    return {
-        "precision": percent(count["predicted"]),
-        "recall": percent(count["gold"]),
-        "f1": percent((count["predicted"] + count["gold"]) / 2),
-    }
+    return span_mistake(prediction, marked(prediction["words"], prediction["predicate"]), arguments)

@@ -1,0 +1,68 @@
+"""Named entities, chunks or parts of speech: words and characters, a BiLSTM, a constrained CRF."""
+
+import collections
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfkit.corpora import tagged as corpora
+from tfkit.corpora.tagged.inputs import read_input
+from tfkit.corpora.tagged.sentence import Sentence
+from tfkit.recipes.tagger import tag_set
+from tfkit.recipes.tagger.config import TaggerConfig
+from tfkit.runs.recipe import Mistake, Task, Vocabularies
+from tfkit.runs.tagging import scores
+from tfkit.runs.tagging.recipe import TaggingRecipe, document_of
+
+
+class TaggerRecipe(TaggingRecipe):
+    config_type = TaggerConfig
+    # Spans are rewritten as legal tags, and other tags have no rules, whatever they look like.
+    expected_findings = frozenset({"illegal-tags"})
+
+    def is_corpus_file(self, path: Path) -> bool:
+        return corpora.is_corpus_file(path)
+
+    def read(
+        self, path: Path, config: TaggerConfig, notes: collections.Counter[str]
+    ) -> Iterable[Sentence]:
+        options = config.data.model_dump(include={"column", "word_column", "scheme"})
+        return corpora.read_sentences(path, config.data.format, notes=notes, **options)
+
+    def read_input(self, argument: str, position: int) -> Iterable[Sentence]:
+        return read_input(argument, position)
+
+    def input_reader(self, config: TaggerConfig) -> Callable[[str, int], Iterable[Sentence]]:
+        return functools.partial(read_input, word_column=config.data.word_column)
+
+    def vocabularies(self, train: Sequence[Sentence], config: TaggerConfig) -> Vocabularies:
+        from tfkit.recipes.tagger import words
+
+        return tag_set.build_vocabularies(train) | words.build_vocabularies(train, config.model)
+
+    def fields(self, record: Sentence) -> dict[str, Any]:
+        tags = tag_set.gold_tags(record, "BIO")
+        return {"words": list(record.words), "tags": tags, "document": document_of(record)}
+
+    def lengths(
+        self, records: Sequence[Sentence], config: TaggerConfig, vocabularies: Vocabularies
+    ) -> np.ndarray:
+        # This is where train and dev first meet the tag set, before any run folder is made.
+        tag_set.require_kind(records, tag_set.scheme_in(vocabularies))
+        return super().lengths(records, config, vocabularies)
+
+    def mistake(self, prediction: dict[str, Any]) -> Mistake:
+        if "spans" in prediction:
+            return scores.span_mistake(prediction, " ".join(prediction["words"]))
+        return scores.word_mistake(prediction)
+
+    def task(self, config: TaggerConfig, vocabularies: Vocabularies) -> Task:
+        from tfkit.recipes.tagger.task import TaggerTask
+
+        return TaggerTask(config.model, vocabularies)
+
+
+RECIPE = TaggerRecipe()

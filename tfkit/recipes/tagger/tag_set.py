@@ -1,0 +1,44 @@
+"""The tags that a run learns, and how a sentence's own are written in them."""
+
+from collections.abc import Iterable, Sequence
+
+from tfkit.corpora.tagged.sentence import Sentence
+from tfkit.errors import DataError
+from tfkit.runs.recipe import Vocabularies
+from tfkit.tags import scheme_of, span_tags, spans_to_tags
+
+
+def build_vocabularies(train: Sequence[Sentence]) -> Vocabularies:
+    """`scheme` holds BIOES if train uses it, BIO for other spans, and nothing if it has none."""
+    tags = sorted({tag for record in train for tag in record.tags})
+    labels = sorted({span.label for record in train for span in record.spans or ()})
+    if len(tags) == 1 and not labels:
+        raise DataError(
+            f"{train[0]}: every tag in train is {tags[0]!r}, so there is nothing to learn. Set "
+            "data.column to the column with the tags."
+        )
+    if not labels:
+        return {"tags": tags, "scheme": []}
+    return {"tags": span_tags(labels, scheme_of(tags)), "scheme": [scheme_of(tags)]}
+
+
+def scheme_in(vocabularies: Vocabularies) -> str | None:
+    return next(iter(vocabularies["scheme"]), None)
+
+
+def gold_tags(record: Sentence, scheme: str | None) -> list[str]:
+    if scheme is None or record.spans is None:
+        return list(record.tags)
+    return spans_to_tags(record.spans, record.length, scheme)
+
+
+def require_kind(records: Iterable[Sentence], scheme: str | None) -> None:
+    """Files are read one by one, so one may be found to mark spans and another not."""
+    for record in records:
+        if record.spans is None if scheme else record.spans:
+            here, there = ("no spans", "do") if scheme else ("spans", "do not")
+            raise DataError(
+                f"{record}: this file's tags, such as {max(record.tags, key=len)!r}, mark {here}, "
+                f"but those that the model learns {there}. Give every file the same kind of tags, "
+                "in the same column."
+            )

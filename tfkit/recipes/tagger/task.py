@@ -1,0 +1,74 @@
+"""The tagger with its vocabularies: how it is trained and scored, and what it shows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfkit.corpora.tagged.sentence import Sentence
+from tfkit.pipelines.store import Example
+from tfkit.recipes.tagger import tag_set
+from tfkit.recipes.tagger.config import TaggerModel
+from tfkit.recipes.tagger.model import TaggerNetwork
+from tfkit.recipes.tagger.words import WordInputs
+from tfkit.runs.recipe import Evaluation, Prediction, TrainingData, Vocabularies
+from tfkit.runs.tagging import scores
+from tfkit.runs.tagging.task import TaggingTask, describe_spans, span_rows
+from tfkit.tags import Span, tags_to_spans
+
+
+class TaggerTask(TaggingTask):
+    def __init__(self, config: TaggerModel, vocabularies: Vocabularies) -> None:
+        self._scheme = tag_set.scheme_in(vocabularies)
+        self._inputs = WordInputs(config, vocabularies)
+        self.model = TaggerNetwork(config, vocabularies)
+        super().__init__(self._inputs, self._inputs.known_words)
+
+    def compile(self, optimizer: keras.optimizers.Optimizer) -> None:
+        self.model.compile(optimizer)
+
+    def training_data(self, records: Sequence[Sentence]) -> TrainingData:
+        ids = {name: position for position, name in enumerate(self.model.crf.tags)}
+        noise = self._inputs.noise(records)
+
+        def encode(chunk: list[Sentence]) -> Iterator[Example]:
+            for record, inputs in zip(chunk, self._inputs.examples(chunk), strict=True):
+                tags = [ids[tag] for tag in tag_set.gold_tags(record, self._scheme)]
+                yield {**inputs, "tags": np.array(tags, np.int32)}
+
+        def batch(fields: dict[str, tf.Tensor], seed: tf.Tensor) -> tuple[Any, Any]:
+            inputs = {name: field for name, field in fields.items() if name != "tags"}
+            return noise(inputs, seed), fields["tags"]
+
+        return TrainingData(encode, ("tags",), batch)
+
+    def encode(self, words: tf.Tensor, *others: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        features, mask = self.model.encode(self._inputs(words))
+        return features, mask
+
+    def score(self, records: list[Sentence], batches: tf.data.Dataset) -> Evaluation:
+        tag_set.require_kind(records, self._scheme)
+        results = self._described(records, batches)
+        for record, result in zip(records, results, strict=True):
+            result["gold"] = tag_set.gold_tags(record, self._scheme)
+        measure = scores.span_scores if self._scheme else scores.accuracy
+        metrics, by_label = measure(*([x[side] for x in results] for side in ("gold", "tags")))
+        return Evaluation({"examples": len(records), **metrics}, by_label, results)
+
+    def predict(self, records: list[Sentence]) -> Iterator[Prediction]:
+        for result in self._described(records, self.evaluation_batches(records)):
+            if self._scheme:
+                shown = result["spans"]
+            else:
+                each_word = (Span(tag, i, i + 1) for i, tag in enumerate(result["tags"]))
+                shown = describe_spans(result, each_word, "label")
+            yield Prediction(result, " ".join(result["words"]), span_rows(shown, "label"))
+
+    def _described(self, records: list[Sentence], batches: tf.data.Dataset) -> list[dict[str, Any]]:
+        results = self.tag(records, batches)
+        if self._scheme:
+            for result in results:
+                result["spans"] = describe_spans(result, tags_to_spans(result["tags"]), "label")
+        return results

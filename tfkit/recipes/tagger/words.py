@@ -1,0 +1,113 @@
+"""The tagger's input side: from raw words to ids, and from ids to a vector for each word.
+
+The rest of the recipe knows only `build_vocabularies`, `WordInputs` and `WordEncoder`, so another
+kind of encoder replaces this module alone.
+"""
+
+import collections
+from collections.abc import Callable, Iterator, Sequence
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfkit.corpora.tagged.sentence import Sentence
+from tfkit.layers import Embedding
+from tfkit.pipelines import word_features
+from tfkit.pipelines.word_features import PADDING_ID, UNKNOWN_ID, WordFeatures
+from tfkit.recipes.tagger.config import TaggerModel
+from tfkit.runs.recipe import Vocabularies
+from tfkit.runs.tagging import words as shared
+
+Ids = dict[str, tf.Tensor]
+
+# A longer word loses its middle. One width for all keeps a batch's shapes few.
+_CHARACTERS = 14
+_WINDOW = 3
+# Adam moves all weights at one pace, so scaling an embedding makes it learn faster.
+_EMBEDDING_SCALE = 3.0
+
+
+def build_vocabularies(train: Sequence[Sentence], config: TaggerModel) -> Vocabularies:
+    counts = collections.Counter(character for word in _words(train) for character in word)
+    common = [character for character, count in counts.most_common() if count >= config.min_count]
+    return {
+        "features": word_features.build_vocabulary(_words(train), config.min_count),
+        "characters": ["<padding>", "<unknown>", *common],
+    }
+
+
+class WordInputs(tf.Module):
+    """Maps words [...] to `features` [..., 7] and `characters` [..., 14], in ops that export."""
+
+    def __init__(self, config: TaggerModel, vocabularies: Vocabularies) -> None:
+        super().__init__()
+        self._config = config
+        self._features = WordFeatures(vocabularies["features"])
+        self._characters = _table(vocabularies["characters"])
+        self.known_words = tuple(shared.known_words(vocabularies["features"]))
+
+    def __call__(self, words: tf.Tensor) -> Ids:
+        return {"features": self._features(words), "characters": self._spell(words)}
+
+    def examples(self, records: Sequence[Sentence]) -> Iterator[dict[str, np.ndarray]]:
+        parts = (shared.for_each_sentence(f, records) for f in (self._features, self._spell))
+        return ({"features": a, "characters": b} for a, b in zip(*parts, strict=True))
+
+    def noise(self, train: Sequence[Sentence]) -> Callable[[Ids, tf.Tensor], Ids]:
+        """What is done to a training batch, given a seed."""
+        rates = self._config.feature_dropout, self._config.rare_feature_count
+        hide = shared.FeatureDropout(_words(train), self._features, *rates)
+        return lambda ids, seed: {**ids, "features": hide(ids["features"], seed)}
+
+    def _spell(self, words: tf.Tensor) -> tf.Tensor:
+        distinct, positions = tf.unique(tf.reshape(words, [-1]))
+        half = _CHARACTERS // 2
+        cut = tf.strings.regex_replace(distinct, rf"(?s)^(.{{{half}}}).+(.{{{half}}})$", r"\1\2")
+        characters = tf.strings.unicode_split(cut, "UTF-8").to_tensor("", shape=[None, _CHARACTERS])
+        ids = tf.cast(self._characters.lookup(characters), tf.int32)
+        ids = tf.where(characters == "", PADDING_ID, ids)
+        return tf.gather(ids, tf.reshape(positions, tf.shape(words)))
+
+
+class WordEncoder(keras.layers.Layer):
+    """The sum of a word's embedded features, beside a convolution over its characters."""
+
+    def __init__(self, config: TaggerModel, vocabularies: Vocabularies) -> None:
+        super().__init__()
+        self.size = config.embedding_size + config.character_filters
+        self.features = shared.feature_embedding(
+            len(vocabularies["features"]), config.embedding_size
+        )
+        self.characters = Embedding(
+            len(vocabularies["characters"]),
+            config.character_size,
+            embeddings_initializer=keras.initializers.RandomNormal(stddev=0.5),
+        )
+        self.filters = keras.layers.Dense(config.character_filters, use_bias=False)
+        self.features.build((None, None, None))
+        self.characters.build((None, None, None))
+        self.filters.build((None, _WINDOW * config.character_size))
+        self.built = True
+
+    def call(self, inputs: Ids) -> tuple[tf.Tensor, tf.Tensor]:
+        """Vectors [B, T, size], and their mask."""
+        features, spelling = inputs["features"], inputs["characters"]
+        words = _EMBEDDING_SCALE * tf.reduce_sum(self.features(features), axis=2)
+        # Padding is embedded like a character, which shows the filters where a word ends.
+        spelling = tf.pad(spelling, [[0, 0], [0, 0], [_WINDOW // 2] * 2])
+        windows = tf.stack([spelling[..., i : i + _CHARACTERS] for i in range(_WINDOW)], axis=3)
+        embedded = self.characters(windows)
+        flat = tf.reshape(embedded, [-1, _CHARACTERS, _WINDOW * embedded.shape[-1]])
+        pooled = tf.tanh(tf.reduce_max(self.filters(flat), axis=1))
+        pooled = tf.reshape(pooled, [*tf.unstack(tf.shape(words)[:2]), self.filters.units])
+        return tf.concat([words, pooled], axis=2), features[:, :, 0] != PADDING_ID
+
+
+def _words(records: Sequence[Sentence]) -> Iterator[str]:
+    return (word for record in records for word in record.words)
+
+
+def _table(names: list[str]) -> tf.lookup.StaticHashTable:
+    ids = np.arange(len(names), dtype=np.int64)
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(names, ids), UNKNOWN_ID)

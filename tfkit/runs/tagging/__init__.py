@@ -1,0 +1,1 @@
+"""What the recipes that tag words share: their examples, scores, confidence and serving."""
