@@ -98,7 +98,9 @@ def test_marginals_n_best_and_partial_labels_keep_to_the_constraints(names):
 @pytest.mark.parametrize("names", [BIO, BIOES])
 def test_confidence_is_the_share_of_the_paths_that_have_the_span(names):
     layer, features = built(names), normal(40, 4, 4)
-    layer.transitions.assign_add(2 * np.eye(len(names), k=1))  # Long spans too must come up.
+    layer.bias.assign_add([2 * name.startswith("I-") for name in names])  # For long spans too.
+    layer.start.assign(np.zeros(len(names)))
+    layer.end.assign(np.zeros(len(names)))
     mask = np.arange(4) != np.arange(40)[:, None] % 4
     features[~mask] = np.nan
     with portable():
