@@ -1,4 +1,3 @@
 # The bundled sample: short model-written sentences, model-labelled.
 dir: ../recipes/tagger/sample
-format: columns
 max_tokens: 80

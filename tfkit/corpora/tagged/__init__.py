@@ -55,8 +55,8 @@ def is_running_text(path: Path) -> bool:
     """Whether the file has a sentence a line, and is no corpus."""
     if _is_json(path) or (_ENDING.search(path.name) and format_suffix(path) != ".txt"):
         return False
-    lines = itertools.islice(read_lines(path), columns.SAMPLE_LINES)
-    lines = (line for line in lines if line.text and not line.text.startswith("#"))
+    sample = itertools.islice(read_lines(path), columns.SAMPLE_LINES)
+    lines = (line for line in sample if line.text and not line.text.startswith("#"))
     rows = [(line.fields(), "\t" in line.text) for line in lines]
     usual = collections.Counter(len(fields) for fields, _ in rows).most_common(1)
     in_columns = sum(

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -37,8 +38,9 @@ def read(
             raise line.error("there is no word before this line. Remove the empty lines.")
         return
     document = path.name
-    body = (line for line in lines if line.place.line >= layout.first_line)
-    for block in blocks(_with_breaks(body, layout)):
+    body: Iterator[Line] = (line for line in lines if line.place.line >= layout.first_line)
+    body = _with_breaks(body, layout)
+    for block in blocks(body if layout.sentence is None else _by_sentence_column(body, layout)):
         comments = list(itertools.takewhile(lambda line: _is_comment(line, layout), block))
         for line in block[: len(comments) + 1]:
             if _starts_a_document(line, layout):
@@ -55,7 +57,7 @@ def read(
 
 def _with_breaks(lines: Iterable[Line], layout: Layout) -> Iterator[Line]:
     """The lines, with an empty one wherever a sentence ends."""
-    sentence, separator = "", layout.split.separator
+    separator = layout.split.separator
     for line in lines:
         gap = Line(line.place, "")
         if not line.text.strip(" \t" + separator):
@@ -65,11 +67,24 @@ def _with_breaks(lines: Iterable[Line], layout: Layout) -> Iterator[Line]:
         elif DOCUMENT_MARK in line.text.lower() and _starts_a_document(line, layout):
             yield from (gap, line, gap)
         else:
-            if layout.sentence is not None:
-                name = "".join(layout.split(line)[layout.sentence :][:1]) or sentence
-                yield from [gap] * (name != sentence)
-                sentence = name
             yield line
+
+
+def _by_sentence_column(lines: Iterable[Line], layout: Layout) -> Iterator[Line]:
+    """A sentence ends where that column has a new value. It may be empty after the first word."""
+    sentence, gap = "", None
+    for line in lines:
+        if not line.text:
+            gap = line
+            continue
+        name = unicodedata.normalize("NFKC", "".join(layout.split(line)[layout.sentence :][:1]))
+        if gap and name and name == sentence:
+            message = f"{gap.place}: sentence {name} goes on after this empty row. Remove the row."
+            warnings.warn(message, DataWarning, stacklevel=2)
+        elif gap or name not in ("", sentence):
+            yield Line(line.place, "")
+        sentence, gap = name or sentence, None
+        yield line
 
 
 def _is_comment(line: Line, layout: Layout) -> bool:

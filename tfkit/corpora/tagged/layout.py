@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 
 from tfkit.corpora.tagged.cells import Splitter
+from tfkit.corpora.tagged.schemes import are_span_tags
 from tfkit.corpora.tagged.sentence import Column, Wanted
 from tfkit.corpora.text import Line
 from tfkit.errors import DataWarning
@@ -65,7 +66,9 @@ def find_layout(sample: Sequence[Line], file_format: str, wanted: Wanted) -> Lay
     tag = None
     if wanted.tagged:
         tag = _position(wanted.tag, _TAG_HEADINGS, headings, first, split, "data.column")
-        tag = width - 1 if tag is None else tag
+        if tag is None:
+            tag = width - 1
+            _warn_of_earlier_spans(rows, word, tag, first)
         if tag == word:
             raise first.error(
                 f"column {word + 1} would be both the word and its tag. Write each word and its "
@@ -134,6 +137,18 @@ def _first_with_words(rows: Sequence[Sequence[str]], width: int) -> int:
         if any(cell and not cell.isdecimal() for cell in cells):
             return position
     return max(width - 2, 0)
+
+
+def _warn_of_earlier_spans(rows: Sequence[Sequence[str]], word: int, tag: int, line: Line) -> None:
+    def marks_spans(position: int) -> bool:
+        return are_span_tags(row[position] for row in rows if len(row) == tag + 1)
+
+    if not marks_spans(tag) and (found := list(filter(marks_spans, range(word + 1, tag)))):
+        message = (
+            f"{line.place}: the tags are read from the last column, but column {found[-1] + 1} "
+            "looks more like them. Set data.column to the one that you mean."
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def _after_the_title(sample: Sequence[Line], split: Splitter, kind: str, width: int) -> int:

@@ -59,11 +59,21 @@ def _check_sample(sample: Sequence[Written], counts: collections.Counter[str]) -
         raise first.error(
             f"every tag here is {next(iter(counts))!r}. Set data.column to a column with tags."
         )
+    words = [word for written in sample for word in written.words]
+    if are_span_tags(words) and not are_span_tags(counts):
+        raise first.error(
+            "the words look like tags, and the tags like words. Swap the columns, or set "
+            "data.word_column and data.column."
+        )
     if len(sample) >= _LEAST_FOR_A_PATTERN and all(len(x.words) == 1 for x in sample):
         message = (
             f"{first.place}: every sentence is one word. Put blank lines only after sentences."
         )
         warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def are_span_tags(values: Iterable[str]) -> bool:
+    return all(value == OUTSIDE or _SPAN_TAG.fullmatch(value) for value in values)
 
 
 def _mark_spans(first: Line, counts: collections.Counter[str]) -> bool:

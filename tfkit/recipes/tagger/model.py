@@ -27,9 +27,9 @@ class TaggerNetwork(Model):
         self.dropout = sequence_dropout(config.dropout)
         self.crf = CRF(tags=vocabularies["tags"], constraints=scheme_in(vocabularies))
 
-        sizes = [self.encoder.size, *[2 * config.units] * config.layers]
-        for layer, size in zip([*self.lstms, self.crf], sizes, strict=True):
-            layer.build((None, None, size))
+        for depth, lstm in enumerate(self.lstms):
+            lstm.build((None, None, 2 * config.units if depth else self.encoder.size))
+        self.crf.build((None, None, 2 * config.units))
         self.built = True
 
     def call(self, inputs: Ids, training: bool = False) -> tf.Tensor:

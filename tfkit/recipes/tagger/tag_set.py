@@ -7,6 +7,9 @@ from tfkit.errors import DataError
 from tfkit.runs.recipe import Vocabularies
 from tfkit.tags import scheme_of, span_tags, spans_to_tags
 
+# A CRF's work and memory grow with the square of this. More is mostly a column of words.
+MAX_TAGS = 1000
+
 
 def build_vocabularies(train: Sequence[Sentence]) -> Vocabularies:
     """`scheme` holds BIOES if train uses it, BIO for other spans, and nothing if it has none."""
@@ -17,9 +20,14 @@ def build_vocabularies(train: Sequence[Sentence]) -> Vocabularies:
             f"{train[0]}: every tag in train is {tags[0]!r}, so there is nothing to learn. Set "
             "data.column to the column with the tags."
         )
-    if not labels:
-        return {"tags": tags, "scheme": []}
-    return {"tags": span_tags(labels, scheme_of(tags)), "scheme": [scheme_of(tags)]}
+    scheme = [scheme_of(tags)] if labels else []
+    tags = span_tags(labels, *scheme) if labels else tags
+    if len(tags) > MAX_TAGS:
+        raise DataError(
+            f"{train[0]}: train needs {len(tags):,} tags, such as {tags[len(tags) // 2]!r}, which "
+            f"is over the limit of {MAX_TAGS:,}. Check data.column, or merge the rare tags."
+        )
+    return {"tags": tags, "scheme": scheme}
 
 
 def scheme_in(vocabularies: Vocabularies) -> str | None:
