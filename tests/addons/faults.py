@@ -3,6 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
+from tests.addons.cases.decoding import for_tflite
 from tests.addons.cases.measuring import ids, seed_weights, tensor
 
 keras = tf.keras
@@ -39,6 +40,13 @@ def evaluation_covers_every_batch(tfa):
     likelihoods, _ = tfa.text.crf_log_likelihood(potentials, tags, lengths, moves)
     logs = model.evaluate(x, tags, batch_size=2, verbose=0, return_dict=True)
     return logs["loss"], -np.mean(likelihoods)
+
+
+@fault
+def ids_for_tflite_have_no_extra_axis(tfa):
+    decoder = tfa.seq2seq.BasicDecoder(keras.layers.GRUCell(4), tfa.seq2seq.TrainingSampler())
+    outputs, _, _ = for_tflite(tfa, decoder, tensor(1, 3, 2), tensor(1, 4))
+    return outputs.sample_id.shape.as_list(), [1, 5]
 
 
 def searched(tfa, **options):

@@ -20,8 +20,10 @@ def trained(name, folder):
     program.train(model)
     np.savez(folder / f"{name}.npz", *model.get_weights())
 
-    if name == "functional_tagger":  # Keras 2 cannot save a subclassed model whole as HDF5.
+    if name == "functional_tagger":
         model.save(folder / f"{name}-whole.h5")
+        model.save(folder / f"{name}.keras")
+        model.save_weights(folder / f"{name}.weights.h5")
 
     # The route that docs/addons.md gives for a TensorFlow checkpoint.
     model.save_weights(folder / "checkpoint")

@@ -111,7 +111,10 @@ def test_a_program_learns_under_both(oracle, name, record_property):
 
 @pytest.mark.parametrize(
     ("name", "route"),
-    [*itertools.product(programs.NAMES, [".h5", ".npz"]), ("functional_tagger", "-whole.h5")],
+    [
+        *itertools.product(programs.NAMES, [".h5", ".npz"]),
+        *itertools.product(["functional_tagger"], ["-whole.h5", ".keras", ".weights.h5"]),
+    ],
 )
 def test_weights_from_addons_predict_the_same(oracle, folder, name, route):
     model, file = program(name).build(), folder / f"{name}{route}"

@@ -1,4 +1,4 @@
-"""`.keras` files and SavedModels, with random weights, so that one left behind shows."""
+"""Files of each kind, with random weights, so that one left behind shows."""
 
 import keras
 import numpy as np
@@ -95,6 +95,14 @@ def test_a_keras_file_gives_the_same_answers(saved, name):
     loaded = keras.saving.load_model(file)
     assert len(loaded.weights) == len(model.weights)  # Shared layers are still shared.
     assert_same(answers(loaded, x), answers(model, x))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_tensorflow_checkpoint_restores_every_weight(saved, name, tmp_path):
+    (_, model, _), (restored, _) = saved[name], MODELS[name]()
+    file = tf.train.Checkpoint(model=model).write(tmp_path / "checkpoint")
+    tf.train.Checkpoint(model=restored).read(file).expect_partial()
+    assert_same(restored.trainable_weights, model.trainable_weights)
 
 
 def test_every_saveable_class_is_in_a_file(saved):

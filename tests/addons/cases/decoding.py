@@ -72,18 +72,19 @@ def greedy(tfa, by_function=False, **options):
     return measure(run, 2 * tensor(12, 8), layers=[embedding, decoder])
 
 
+def for_tflite(tfa, decoder, inputs, state):
+    given = {"decoder_init_input": inputs, "decoder_init_kwargs": {"initial_state": state}}
+    options = {"maximum_iterations": 5, "enable_tflite_convertible": True}
+    return tfa.seq2seq.dynamic_decode(decoder, **options, **given)
+
+
 @case()
 def outputs_of_a_fixed_size(tfa):
     decoder = tfa.seq2seq.BasicDecoder(keras.layers.GRUCell(4), tfa.seq2seq.TrainingSampler())
 
     def run(inputs, h):
-        return tfa.seq2seq.dynamic_decode(
-            decoder,
-            maximum_iterations=5,
-            enable_tflite_convertible=True,
-            decoder_init_input=inputs,
-            decoder_init_kwargs={"initial_state": h},
-        )
+        (outputs, chosen), state, lengths = for_tflite(tfa, decoder, inputs, h)
+        return outputs, tf.reshape(chosen, [-1]), state, lengths  # faults.py has the ids' shape.
 
     return measure(run, tensor(1, 3, 2), tensor(1, 4), layers=[decoder.cell])
 

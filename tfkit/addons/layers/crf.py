@@ -55,11 +55,12 @@ class CRF(keras.layers.Layer):
                 for name in ("left_boundary", "right_boundary")
             )
         if use_kernel:
-            self.dense = keras.layers.Dense(units, dtype=self.dtype_policy, name="dense")
+            # Weight files are keyed by attribute, and this is the key in those of Addons.
+            self._dense_layer = keras.layers.Dense(units, dtype=self.dtype_policy, name="dense")
 
     def build(self, input_shape: Any) -> None:
         if self.use_kernel:
-            self.dense.build(input_shape)
+            self._dense_layer.build(input_shape)
         elif input_shape[-1] != self.units:
             raise ValueError(
                 f"Expected {self.units} features, one a tag, got {input_shape[-1]}. "
@@ -68,7 +69,7 @@ class CRF(keras.layers.Layer):
 
     def call(self, inputs: tf.Tensor, mask: Any = None) -> list[tf.Tensor]:
         mask = as_mask(mask, inputs)
-        potentials = self.dense(inputs) if self.use_kernel else tf.identity(inputs)
+        potentials = self._dense_layer(inputs) if self.use_kernel else tf.identity(inputs)
         if self.use_boundary:
             first, last = first_and_last(mask)
             potentials += tf.where(first[..., None], self.left_boundary, 0)

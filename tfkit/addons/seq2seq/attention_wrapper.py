@@ -111,6 +111,9 @@ class AttentionWrapper(Seq2SeqLayer):
         self._attention_layers = layers
         self._cell = cell
         self._attention_mechanisms = mechanisms
+        # `tf.train.Checkpoint` silently skips the layers that Keras 3 holds in a list.
+        for i, layer in enumerate([*layers, *mechanisms]):
+            setattr(self, f"_part_{i}", layer)
         self._several = tf.nest.is_nested(attention_mechanism)
         self._alignment_history = alignment_history
         self._cell_input_fn = cell_input_fn
