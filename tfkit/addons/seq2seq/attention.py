@@ -45,13 +45,13 @@ class AttentionMechanism(Seq2SeqLayer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.query_layer = query_layer
-        self.memory_layer = memory_layer
+        self.query_layer: Any = query_layer
+        self.memory_layer: Any = memory_layer
         self.default_probability_fn = probability_fn
         if memory is not None:
             self([memory, memory_sequence_length], setup_memory=True)
 
-    def __call__(self, inputs: Any, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         if kwargs.get("setup_memory"):
             return self.call(inputs, **kwargs)
         self._current()

@@ -120,7 +120,7 @@ class AttentionWrapper(Seq2SeqLayer):
         self._output_attention = output_attention
         self._attention_fn = attention_fn
         # A closure, since Keras and SavedModel would take a list of tensors for saved state.
-        self._initial_cell_state = lambda: initial_cell_state
+        self._initial_cell_state: Callable[[], Any] = lambda: initial_cell_state
 
     def call(self, inputs: Any, state: Any, **kwargs: Any) -> tuple[Any, AttentionWrapperState]:
         state = as_state_of(self, state)
