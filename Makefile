@@ -6,6 +6,7 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: install quickstart quickstart-srl lint bench
 .PHONY: test test-all test-slow test-keras-3.15 test-kenlm test-addons test-browser test-install
+.PHONY: test-endurance
 
 install: $(READY)
 
@@ -35,12 +36,15 @@ quickstart-srl: $(READY)
 	$(BIN)/tfkit predict $(OUT) "The girl [sent] a photo to her uncle on Monday."
 
 test: $(READY)
-	$(PYTEST) -m 'not slow and not kenlm and not browser and not addons'
+	$(PYTEST) -m 'not (slow or endurance or kenlm or browser or addons)'
 
 test-all: test test-slow test-keras-3.15 test-kenlm test-addons test-browser test-install
 
 test-slow: $(READY)
 	$(PYTEST) -m slow
+
+test-endurance: $(READY)
+	$(BIN)/pytest -m endurance --capture=no tests/test_endurance.py
 
 # The older Keras goes in a folder that is put ahead of the environment's own.
 test-keras-3.15: $(READY)
@@ -81,3 +85,5 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/validation.py $(wildcard ../shared/data/propbank-ewt)
+	$(BIN)/python benchmarks/overhead.py
+	$(if $(wildcard ../shared/data),$(BIN)/python benchmarks/size.py ../shared/data)

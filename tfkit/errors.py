@@ -19,3 +19,7 @@ class CheckError(RuntimeError):
 
 class DivergenceError(RuntimeError):
     """Training kept producing non-finite losses or gradients."""
+
+
+class WorkerError(RuntimeError):
+    """Another worker of the cluster has stopped, or was started otherwise than this one."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from tfkit.errors import UsageError
 
 PARTIAL = ".partial-"
-LOCK = ".lock"
+LOCK = ".tfkit-lock"
 
 
 @contextlib.contextmanager

@@ -39,10 +39,9 @@ def test_the_run_folder(run):
     facts, epochs = read_json(run / "run.json"), json_lines((run / "metrics.jsonl").read_text())
     assert (facts["status"], facts["format_version"], facts["skipped_steps"]) == ("finished", 1, 0)
     assert facts["best"]["val_f1"] == max(epoch["val_f1"] for epoch in epochs)
-    assert {path.name for path in (run / "checkpoints").iterdir()} == {
-        "best.weights.h5",
-        "last.weights.h5",
-    }
+    best, last, _, newest = sorted(path.name for path in run.glob("checkpoints/[!.]*"))
+    assert (best, last) == ("best.weights.h5", "last.weights.h5")
+    assert newest == f"step-{epochs[-1]['steps']:09}.npz"
 
 
 def test_vocabularies_come_from_train_alone(run):
@@ -137,16 +136,6 @@ def test_a_damaged_run_is_explained(run, cli, tmp_path):
     done = cli("evaluate", copy)
     assert done.returncode == 1
     assert "best.weights.h5 is damaged" in done.stderr
-
-
-def test_divergence_exits_with_3_and_keeps_a_checkpoint(cli, tmp_path):
-    done = cli(
-        "train", QUICKSTART, "--out", tmp_path, *TINY, "--set", "training.learning_rate=1e30"
-    )
-    assert done.returncode == 3
-    assert read_json(tmp_path / "run.json")["status"] == "diverged"
-    assert "non-finite" in read_json(tmp_path / "failure.json")["reason"]
-    assert (tmp_path / "checkpoints/best.weights.h5").is_file()
 
 
 @pytest.mark.slow

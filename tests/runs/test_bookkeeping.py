@@ -7,6 +7,7 @@ from tests.support import normal
 from tests.training.scenarios import dense
 from tfkit.callbacks import SafeEvaluation
 from tfkit.errors import UsageError
+from tfkit.findings import Report
 from tfkit.recipes import get_recipe
 from tfkit.runs.bookkeeping import Bookkeeping
 from tfkit.runs.config import Config
@@ -14,18 +15,23 @@ from tfkit.runs.folder import RunFolder
 from tfkit.training.schedule import Schedule
 
 
+def create(run, recipe):
+    with run.writing(resume=False):
+        run.create(Config(recipe=recipe), {}, {}, {}, Report({}, []))
+
+
 @pytest.mark.parametrize(("keep", "epoch"), [("best", 2), ("last", 4)])
 def test_a_checkpoint_is_kept_and_a_plateau_stops_the_run(keep, epoch, tmp_path):
     run, model, data = RunFolder(tmp_path), dense(), (normal(4, 3), normal(4, 1))
-    run.create(Config(recipe="srl"), {}, {})
+    create(run, "srl")
     scores, weights = iter([0, 10, 30, 20, 25, 99]), []
 
     def score(model, _):
         weights.append(model.get_weights())
         return {"f1": next(scores)}
 
-    schedule = Schedule(0.1, warmup_steps=0, decay_fraction=1, total_steps=9, deadline=None)
-    books = Bookkeeping(run, get_recipe("srl"), schedule, patience=2, began=0, keep=keep)
+    schedule = Schedule(0.1, warmup_steps=0, decay_fraction=1, total_steps=9, began=0, seconds=None)
+    books = Bookkeeping(run, get_recipe("srl"), schedule, patience=2, keep=keep)
     model.compile("sgd", "mse")
     model.fit(
         *data, epochs=9, verbose=0, callbacks=[schedule, SafeEvaluation(data, score=score), books]
@@ -39,7 +45,7 @@ def test_a_checkpoint_is_kept_and_a_plateau_stops_the_run(keep, epoch, tmp_path)
 
 
 def test_a_folder_is_claimed_once(tmp_path):
-    RunFolder(tmp_path).create(Config(recipe="first"), {}, {})
+    create(RunFolder(tmp_path), "first")
     with pytest.raises(UsageError, match="already exists"):
-        RunFolder(tmp_path).create(Config(recipe="second"), {}, {})
+        create(RunFolder(tmp_path), "second")
     assert "first" in (tmp_path / "config.yaml").read_text()

@@ -26,7 +26,7 @@ def fit(model, *callbacks, x=X, epochs=2):
 
 
 def test_a_run_that_keeps_diverging_stops_with_finite_weights(model):
-    model.optimizer.learning_rate = 1e6
+    model.optimizer.learning_rate = 1e20
     callback = TerminateOnNaN(patience=3)
     history = fit(model, callback, epochs=50)
     assert history["skipped_steps"][-1] == 3
@@ -142,7 +142,7 @@ def rates_under(model, callback, on_step=lambda: None, epochs=5):
 
 def test_the_rate_warms_up_holds_and_falls_to_zero_by_the_last_step(model):
     plan = schedule.Schedule(
-        0.03, warmup_steps=2, decay_fraction=0.5, total_steps=20, deadline=None
+        0.03, warmup_steps=2, decay_fraction=0.5, total_steps=20, began=0, seconds=None
     )
     expected = [0.01, 0.02, *[0.03] * 9, *(0.003 * n for n in range(9, 0, -1))]
     np.testing.assert_allclose(rates_under(model, plan), expected, rtol=1e-5)
@@ -159,9 +159,7 @@ def test_a_deadline_ends_the_run_with_the_rate_decayed(model, monkeypatch):
             self.now += 1
 
     monkeypatch.setattr(schedule, "time", clock := Clock())
-    deadline = clock.now + 10 + schedule.EXIT_SECONDS
-    plan = schedule.Schedule(
-        0.01, warmup_steps=0, decay_fraction=1, total_steps=None, deadline=deadline
-    )
+    clocked = {"began": clock.now, "seconds": 10 + schedule.EXIT_SECONDS}
+    plan = schedule.Schedule(0.01, warmup_steps=0, decay_fraction=1, total_steps=None, **clocked)
     rates = rates_under(model, plan, clock.tick, epochs=1000)
     np.testing.assert_allclose(rates, 0.001 * np.arange(10, 0, -1), rtol=1e-5)

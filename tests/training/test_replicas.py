@@ -5,16 +5,23 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests import processes
 from tests.support import python, succeeds
 from tests.training import scenarios
 
+SLOW = [pytest.param(x, marks=pytest.mark.slow) for x in (2, 6, "two workers")]
 
-@pytest.fixture(
-    scope="module", params=[4, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 6))]
-)
+
+@pytest.fixture(scope="module", params=[4, *SLOW])
 def mirrored(request, tmp_path_factory):
     out = tmp_path_factory.mktemp("replicas") / "results.pickle"
-    succeeds(python("-m", scenarios.__name__, request.param, out))
+    if request.param == "two workers":
+        commands = (["-m", scenarios.__name__, 1, file] for file in (out, f"{out}.other"))
+        with processes.cluster(*commands) as workers:
+            for worker in workers:
+                succeeds(processes.ended(worker))
+    else:
+        succeeds(python("-m", scenarios.__name__, request.param, out))
     return pickle.loads(out.read_bytes())
 
 

@@ -3,23 +3,25 @@
 import functools
 import re
 import sys
-import time
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 import tfkit
-from tfkit.cli import conversation, inspection, options, terminal
+from tfkit.cli import conversation, inspection, options, terminal, training
 from tfkit.display import printable
-from tfkit.errors import CheckError, DataError, DivergenceError, UsageError
-from tfkit.runs import corpus, settings
-from tfkit.runs.folder import RunFolder
+from tfkit.errors import CheckError, DataError, DivergenceError, UsageError, WorkerError
+from tfkit.runs import settings
 from tfkit.runs.recipe import ConversingRecipe
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 
-_EXIT_CODES = {DataError: 1, CheckError: 1, OSError: 1, UsageError: 2, DivergenceError: 3}
+_EXIT_CODES = {
+    **dict.fromkeys([DataError, CheckError, WorkerError, OSError], 1),
+    UsageError: 2,
+    DivergenceError: 3,
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -37,46 +39,7 @@ def _options(
     """Validate data, and train, evaluate and export sequence models."""
 
 
-@app.command()
-def train(
-    source: Annotated[
-        str,
-        typer.Argument(metavar="RECIPE|FILE.yaml", help="srl, asr, chatbot, or a config file."),
-    ],
-    out: Annotated[Path, typer.Option(help="The run folder to create.")],
-    data: options.Data = None,
-    train: options.Train = None,
-    dev: options.Dev = None,
-    test: options.Test = None,
-    replicas: options.Replicas = None,
-    epochs: Annotated[int | None, typer.Option(help="Epochs; 20 unless --minutes is set.")] = None,
-    minutes: Annotated[float | None, typer.Option(help="Fit the run into this time.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Seeds weights, order and dropout.")] = None,
-    assignments: options.Settings = None,
-) -> None:
-    """Train a model into a new run folder."""
-    began = time.monotonic()
-    recipe, config = options.configure(
-        source,
-        {"dir": data, "train": train, "dev": dev, "test": test},
-        {"replicas": replicas, "seed": seed, "epochs": epochs, "minutes": minutes},
-        assignments,
-    )
-    run = RunFolder(out)
-    run.require_unused()
-    splits = corpus.load_splits(recipe, config)
-    for name, split in splits.items():
-        corpus.log_size(name, split)
-
-    terminal.import_tensorflow_quietly()
-    from tfkit.runs import runner
-
-    best = runner.train(recipe, config, splits, run, began)
-    if recipe.shows_dev_table:
-        terminal.print_evaluation(best.dev)
-    score = best.dev.metrics[recipe.metric]
-    kept = f"{config.training.keep} dev {recipe.metric} {score:.4g}, epoch {best.epoch}"
-    print(printable(f"{out}: {kept}"))
+app.command()(training.train)
 
 
 @app.command()

@@ -35,12 +35,17 @@ def is_config(source: str) -> bool:
 
 
 def configure(
-    source: str, data: dict[str, Any], training: dict[str, Any], assignments: list[str] | None
+    source: str,
+    data: dict[str, Any],
+    training: dict[str, Any],
+    assignments: list[str] | None,
+    resumed: RunFolder | None = None,
 ) -> tuple[Recipe, Config]:
-    """From a recipe's name or a config file, the flags of two sections, and `--set`."""
-    given = (
-        settings.read_settings(Path(source)) if is_config(source) else {"recipe": source.lower()}
-    )
+    """From a recipe's name or a config file, the flags of two sections, and `--set`.
+
+    What they leave unsaid is as in `resumed`.
+    """
+    given = settings.read_settings(Path(source)) if is_config(source) else {"recipe": source}
     if data["dir"] or data["train"]:  # Another corpus replaces all of the config's files.
         settings.override(given, {f"data.{key}": None for key in settings.LOCATIONS})
     for section, flags in {"data": data, "training": training}.items():
@@ -49,6 +54,11 @@ def configure(
     if "recipe" not in given:
         raise UsageError(f"{source} names no recipe. Add a line such as 'recipe: srl'.")
     recipe = get_recipe(given["recipe"])
+    given["recipe"] = given["recipe"].lower()
+    if resumed:
+        if (name := resumed.facts()["recipe"]) != given["recipe"]:
+            raise UsageError(f"{resumed.path} is a run of {name}. Choose another --out.")
+        given = settings.merged(settings.read_settings(resumed.config_file), given)
     return recipe, settings.typed(given, recipe.config_type, source)
 
 

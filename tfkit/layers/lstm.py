@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfkit.layers import saturation
 from tfkit.ops.kernels import as_mask
 from tfkit.ops.lstm import State, Weights, lstm, lstm_with_autodiff
 
@@ -109,6 +110,7 @@ class LSTM(keras.layers.RNN):
         outputs, (h, c) = self._run(
             sequences, self._start(sequences, initial_state), mask, training
         )
+        saturation.count(self.path or self.name, c, self.cell_clip)
         if self.stateful:
             for variable, value in zip(self.states, (h, c), strict=True):
                 variable.assign(tf.cast(value, variable.dtype))

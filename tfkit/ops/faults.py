@@ -1,7 +1,7 @@
 """Checks on the values in a tensor, which still surface where XLA discards assertions.
 
 Run eagerly, a failed check raises `DataError`. In a graph it is an assertion. Inside `collect()`
-it becomes a result of the graph, which `raise_first` turns into a `DataError` once it has run.
+it becomes a result of the graph, from which `first_message` reads the error once it has run.
 """
 
 import contextlib
@@ -63,7 +63,8 @@ def refuse(bad: tf.Tensor, message: Message, *values: tf.Tensor) -> list[tf.Oper
         found[len(found), message] = fault
         return []
     if tf.executing_eagerly():
-        raise_first({(0, message): fault})
+        if text := first_message({(0, message): fault}):
+            raise DataError(text)
         return []
     # The values stay numbers: XLA can ignore an assertion, but not the making of a string.
     first_words, *rest = message.template.split("{}")
@@ -71,8 +72,9 @@ def refuse(bad: tf.Tensor, message: Message, *values: tf.Tensor) -> list[tf.Oper
     return [tf.debugging.Assert(fault[0] == 0, [first_words, *details])]
 
 
-def raise_first(faults: Faults) -> None:
+def first_message(faults: Faults) -> str | None:
     for (_, message), fault in sorted(faults.items(), key=lambda item: item[0]):
         failed, *values = fault.numpy().tolist()
         if failed:
-            raise DataError(message.format(values))
+            return message.format(values)
+    return None

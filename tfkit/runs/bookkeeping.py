@@ -2,8 +2,7 @@
 
 import logging
 import math
-import time
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 
@@ -15,11 +14,6 @@ from tfkit.training.schedule import Schedule
 _log = logging.getLogger(__name__)
 
 
-class Best(NamedTuple):
-    epoch: int
-    dev: Evaluation
-
-
 class Bookkeeping(keras.callbacks.Callback):
     """Logs metrics, keeps the best checkpoint, and stops after `patience` epochs without one."""
 
@@ -29,7 +23,6 @@ class Bookkeeping(keras.callbacks.Callback):
         recipe: Recipe,
         schedule: Schedule,
         patience: int | None,
-        began: float,
         keep: str = "best",
     ) -> None:
         super().__init__()
@@ -38,12 +31,19 @@ class Bookkeeping(keras.callbacks.Callback):
         self._sign = 1 if recipe.higher_is_better else -1
         self._schedule = schedule
         self._patience = patience or math.inf
-        self._began = began
         self._keep = keep
-        self._best_score = -math.inf
-        self._improved_in = 0
         self._latest = Evaluation({}, {}, [])
-        self.best = Best(0, self._latest)
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._best_score, self._improved_in, self._logged = -math.inf, 0, 0
+
+    def get_state(self) -> dict[str, Any]:
+        return {"best": self._best_score, "improved_in": self._improved_in, "logged": self._logged}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._best_score, self._improved_in = state["best"], state["improved_in"]
+        self._logged = state["logged"]
+        self._run.keep_logged_epochs(self._logged)
 
     def metrics_of(self, evaluation: Evaluation) -> dict[str, float]:
         """Holds on to an evaluation of dev, in case its epoch proves the best."""
@@ -57,25 +57,26 @@ class Bookkeeping(keras.callbacks.Callback):
         row = {
             "epoch": epoch,
             "steps": self._schedule.steps,
-            "seconds": round(time.monotonic() - self._began, 1),
+            "seconds": round(self._schedule.elapsed(), 1),
             "learning_rate": float(self.model.optimizer.learning_rate.numpy()),
             **{name: value if math.isfinite(value) else None for name, value in logs.items()},
         }
         self._run.log_epoch(row)
+        self._logged += 1
         score = self._sign * logs[self._metric]
         if score > self._best_score:
-            self._improved_in = epoch
-        is_best = score >= self._best_score  # Of equals, the later has trained more.
-        self._best_score = max(score, self._best_score)
+            self._best_score, self._improved_in = score, epoch
+        # The kept epoch may be from after the checkpoint that this process resumed from.
+        kept = self._run.facts().get("best")
+        is_best = not kept or score >= self._sign * kept[self._metric]  # Of equals, the later.
         if is_best or self._keep == "last":
-            self.best = Best(epoch, self._latest)
             save_weights(self.model, self._run.best_checkpoint)
-            self._run.update(best=row)
             self._run.write_evaluation("dev", self._latest)
+            self._run.update(best=row)
         _log.info(
             "epoch %d: loss %.3f, dev %s %.4g%s, %.0f s",
             *(epoch, logs["loss"], self._metric.removeprefix("val_"), logs[self._metric]),
-            *(" (best)" if is_best else "", row["seconds"]),
+            *(" (best)" if score >= self._best_score else "", row["seconds"]),
         )
         if epoch - self._improved_in >= self._patience:
             _log.info("Stopping early: dev has not improved for %d epochs.", self._patience)

@@ -63,6 +63,10 @@ class TrainingConfig(Section):
     evaluation_steps: Annotated[int, Field(ge=0)] = 0
     patience: PositiveInt | None = 10
     keep: Literal["best", "last"] = "best"
+    checkpoint_minutes: PositiveFloat | None = 5.0
+    checkpoint_steps: PositiveInt | None = None
+    rollbacks: Annotated[int, Field(ge=0, le=100)] = 0
+    rollback_factor: Fraction = 0.5
 
     @property
     def epoch_limit(self) -> int | None:

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from tfkit.corpora.records import in_chunks
 from tfkit.errors import DataWarning
+from tfkit.pipelines import lineage
 from tfkit.pipelines.batches import Batches
 from tfkit.pipelines.bucketing import plan_buckets
 from tfkit.pipelines.cache import cached
@@ -55,24 +56,28 @@ class Feed:
         self._batches = Batches(
             store, lengths, buckets, self._seed, shortest_first=data.shortest_first
         )
-        self.steps = self._batches.steps
+        self.steps, self._first_step = self._batches.steps, 0
         _log.info("batches: %s an epoch, in %d bucket(s)", f"{self.steps:,}", len(buckets))
 
-    def dataset(
-        self, first_step: Callable[[], int], share: Callable[[int], range] = range
-    ) -> tf.data.Dataset:
-        """Endless. `first_step` is asked when reading begins."""
+    def start_at(self, epoch: int, index: int) -> None:
+        self._first_step = epoch * self.steps + index
 
-        def batch(step: tf.Tensor, fields: dict[str, tf.Tensor]) -> Any:
-            return self._data.batch(fields, tf.stack([self._seed, step]))
+    def dataset(self, share: Callable[[int], range]) -> tf.data.Dataset:
+        """Endless, from where `start_at` has said by the time that reading begins."""
+        steps = self._batches.dataset(lambda: itertools.count(self._first_step), share)
+        return lineage.note(untuned(steps.map(self._batch).prefetch(4)), holds_own_share=True)
 
-        steps = self._batches.dataset(lambda: itertools.count(first_step()), share)
-        return untuned(steps.map(batch).prefetch(4))
+    def batch_at(self, epoch: int, index: int) -> Any:
+        steps = self._batches.dataset(lambda: iter([epoch * self.steps + index]))
+        return untuned(steps.map(self._batch)).get_single_element()
 
-    def name_of(self, step: int, row: int) -> str | None:
+    def name_of(self, epoch: int, index: int, row: int) -> str | None:
         """The file and line of a row, or None if it is filling."""
-        examples = self._batches.examples_at(step)
+        examples = self._batches.examples_at(epoch * self.steps + index)
         return str(self._records[examples[row]]) if row < len(examples) else None
+
+    def _batch(self, step: tf.Tensor, fields: dict[str, tf.Tensor]) -> Any:
+        return self._data.batch(fields, tf.stack([self._seed, step]))
 
     def _encoded(self) -> Iterator[Example]:
         examples = itertools.chain.from_iterable(map(self._data.encode, in_chunks(self._records)))

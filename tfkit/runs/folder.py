@@ -1,12 +1,15 @@
 """The run folder: all that is needed to evaluate, predict with and export a trained model."""
 
+import contextlib
+import itertools
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from tfkit import files
 from tfkit.corpora.split import Split
 from tfkit.errors import DataError, UsageError
 from tfkit.findings import Report
@@ -21,27 +24,55 @@ class RunFolder:
         self.path = path
         self.config_file = path / "config.yaml"
         self.vocabulary_file = path / "vocabularies.json"
-        self.best_checkpoint = path / "checkpoints" / "best.weights.h5"
-        self.last_checkpoint = path / "checkpoints" / "last.weights.h5"
+        self.failure_file = path / "failure.json"
+        self.checkpoints = path / "checkpoints"
+        self.best_checkpoint = self.checkpoints / "best.weights.h5"
+        self.last_checkpoint = self.checkpoints / "last.weights.h5"
         self._record = path / "run.json"
+        self._metrics = path / "metrics.jsonl"
+        self._claim = contextlib.ExitStack()
 
-    def require_unused(self) -> None:
-        if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
-            raise self._in_use()
+    def is_begun(self) -> bool:
+        return self._record.is_file()
 
-    def create(self, config: Config, vocabularies: Vocabularies, facts: Mapping[str, Any]) -> None:
-        self.require_unused()
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            self._record.touch(exist_ok=False)  # Of two runs started together, only one gets by.
-        except FileExistsError:
-            raise self._in_use() from None
-        _write_json(self._record, {"format_version": FORMAT_VERSION, "status": "training", **facts})
-        settings = config.model_dump(mode="json")
-        write_text(
-            self.config_file, [yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)]
-        )
+    @contextlib.contextmanager
+    def writing(self, *, resume: bool) -> Iterator[None]:
+        """A new run's folder is not made until `create`, so that bad data leaves nothing behind."""
+        with self._claim:
+            if resume and self.is_begun():
+                self._claim.enter_context(files.claimed(self.path))
+                if "batched_for_replicas" not in self.facts() or (
+                    self._metrics.exists() and not any(self.checkpoints.glob("step-*.npz"))
+                ):
+                    raise DataError(
+                        f"{self.checkpoints} has no step-N.npz to resume from. Restore one, or "
+                        "choose another --out."
+                    )
+            else:
+                self._require_unused()
+            yield
+
+    def create(
+        self,
+        config: Config,
+        vocabularies: Vocabularies,
+        facts: Mapping[str, Any],
+        splits: Mapping[str, Split[Any]],
+        report: Report,
+    ) -> None:
+        """`run.json` comes last, so a folder that has it has the rest."""
+        self._require_unused()
+        self._claim.enter_context(files.claimed(self.path))
+        self._require_unused()  # Another run may have come and gone since.
+        self._write_config(config)
         _write_json(self.vocabulary_file, vocabularies)
+        self._write_removed(splits)
+        _write_json(self.path / "validation.json", report.to_dict())
+        _write_json(self._record, {"format_version": FORMAT_VERSION, "status": "training", **facts})
+
+    def reopen(self, config: Config, **facts: Any) -> None:
+        self._write_config(config)
+        self.update(status="training", **facts)
 
     def facts(self) -> dict[str, Any]:
         if not self._record.is_file():
@@ -60,7 +91,7 @@ class RunFolder:
     def vocabularies(self) -> Vocabularies:
         return read_json(self.vocabulary_file)
 
-    def write_removed(self, splits: Mapping[str, Split[Any]]) -> None:
+    def _write_removed(self, splits: Mapping[str, Split[Any]]) -> None:
         rows = [
             {"split": name, "reason": reason.text, "example": example}
             for name, split in splits.items()
@@ -70,15 +101,23 @@ class RunFolder:
         if rows:
             write_text(self.path / "removed.jsonl", _json_lines(rows))
 
-    def write_validation(self, report: Report) -> None:
-        _write_json(self.path / "validation.json", report.to_dict())
-
     def log_epoch(self, metrics: Mapping[str, Any]) -> None:
-        with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
+        with self._metrics.open("a", encoding="utf-8") as file:
             file.writelines(_json_lines([metrics]))
 
-    def write_failure(self, failure: Mapping[str, Any]) -> None:
-        _write_json(self.path / "failure.json", failure)
+    def keep_logged_epochs(self, count: int) -> None:
+        """Those after a checkpoint will be trained and logged again."""
+        if self._metrics.exists():
+            with self._metrics.open(encoding="utf-8") as file:
+                lines = list(itertools.islice(file, count))
+            write_text(self._metrics, lines)
+
+    def evaluation(self, name: str) -> Evaluation:
+        """Without its predictions."""
+        metrics = read_json(self.path / "eval" / f"{name}.json")
+        table = next((key for key in metrics if key.startswith("by_")), "")
+        breakdown = metrics.pop(table, {})
+        return Evaluation(metrics, breakdown, [], heading=table.removeprefix("by_"))
 
     def write_evaluation(self, name: str, evaluation: Evaluation) -> None:
         folder = self.path / "eval"
@@ -88,10 +127,26 @@ class RunFolder:
         for ending, lines in reports.items():
             write_text(folder / f"{name}.{ending}", lines)
 
-    def _in_use(self) -> UsageError:
-        return UsageError(
-            f"{self.path} already exists, and is left as it is. Choose another --out."
+    def _write_config(self, config: Config) -> None:
+        settings = config.model_dump(mode="json")
+        write_text(
+            self.config_file, [yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)]
         )
+
+    def _require_unused(self) -> None:
+        """A folder with a lock and no record is a run that was killed while it was being made."""
+        if self.is_begun():
+            raise UsageError(
+                f"{self.path} already exists, and is left as it is. Add --resume to go on with it, "
+                "or choose another --out."
+            )
+        is_abandoned = (self.path / files.LOCK).exists() and not self.checkpoints.exists()
+        if (
+            self.path.exists()
+            and not is_abandoned
+            and (self.path.is_file() or any(self.path.iterdir()))
+        ):
+            raise UsageError(f"{self.path} already exists, and is not a run. Choose another --out.")
 
 
 def _json_lines(objects: Iterable[Mapping[str, Any]]) -> Iterable[str]:
@@ -110,9 +165,8 @@ def _write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def write_text(path: Path, parts: Iterable[str]) -> None:
-    """The file is never seen half written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{path.name}")
-    with partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
+    with (
+        files.replacing(path) as partial,
+        partial.open("w", encoding="utf-8", errors="backslashreplace") as file,
+    ):
         file.writelines(parts)
-    partial.replace(path)

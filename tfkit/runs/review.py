@@ -9,7 +9,7 @@ from typing import Any
 from tfkit.errors import DataError
 from tfkit.pages import plots
 from tfkit.pages.rendering import render
-from tfkit.runs.folder import RunFolder, read_json
+from tfkit.runs.folder import RunFolder
 from tfkit.runs.recipe import Recipe
 
 _MOST_EXAMPLES = 10
@@ -23,7 +23,7 @@ def run_page(run: RunFolder, recipe: Recipe) -> str:
         for title, key in curves.items()
         if epochs
     }
-    evaluations = [_evaluation(path, recipe) for path in sorted(run.path.glob("eval/*.json"))]
+    evaluations = [_evaluation(run, path, recipe) for path in sorted(run.path.glob("eval/*.json"))]
     settings = run.config_file.read_text(encoding="utf-8")
     return render(
         "run.html",
@@ -32,14 +32,13 @@ def run_page(run: RunFolder, recipe: Recipe) -> str:
     )
 
 
-def _evaluation(path: Path, recipe: Recipe) -> dict[str, Any]:
-    metrics = read_json(path)
-    heading = next((key for key in metrics if key.startswith("by_")), "")
+def _evaluation(run: RunFolder, path: Path, recipe: Recipe) -> dict[str, Any]:
+    evaluation = run.evaluation(path.stem)
     predictions = _json_lines(path.with_name(f"{path.stem}.predictions.jsonl"))
     mistakes = (mistake for mistake in map(recipe.mistake, predictions) if mistake.size > 0)
     return {
-        **{"name": path.stem, "heading": heading.removeprefix("by_")},
-        **{"table": metrics.pop(heading, {}), "metrics": metrics},
+        **{"name": path.stem, "heading": evaluation.heading},
+        **{"table": evaluation.breakdown, "metrics": evaluation.metrics},
         "worst": heapq.nlargest(_MOST_EXAMPLES, mistakes, key=lambda mistake: mistake.size),
     }
 

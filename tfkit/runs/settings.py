@@ -56,6 +56,11 @@ def override(settings: Settings, overrides: Mapping[str, Any]) -> None:
         target.update(_anchored({key: value}, Path.cwd()) if sections == ["data"] else {key: value})
 
 
+def merged(base: Settings, over: Settings) -> Settings:
+    sections = (key for key in over if all(isinstance(x.get(key), dict) for x in (base, over)))
+    return base | over | {key: base[key] | over[key] for key in sections}
+
+
 def typed(settings: Settings, config_type: type[C], source: str) -> C:
     try:
         return config_type.model_validate(settings)

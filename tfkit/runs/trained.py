@@ -33,7 +33,9 @@ class TrainedRun:
         checkpoints = [self.folder.best_checkpoint, self.folder.last_checkpoint]
         checkpoint = next(filter(Path.is_file, checkpoints), None)
         if checkpoint is None:
-            raise DataError(f"{self.folder.path} has no checkpoint yet. Let it finish an epoch.")
+            raise DataError(
+                f"{self.folder.path} has no checkpoint yet. Let it finish an epoch, or --resume it."
+            )
         if checkpoint != self.folder.best_checkpoint:
             _log.warning("There is no best checkpoint, so using %s.", checkpoint)
         return checkpoint

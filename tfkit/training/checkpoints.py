@@ -1,17 +1,98 @@
-"""Weight files that are never seen half written."""
+"""Checkpoint files, which are never seen half written and hold nothing that can run."""
 
+import errno
+import io
+import json
+import logging
+import zipfile
 from pathlib import Path
+from typing import Any
 
 import keras
+import numpy as np
 
+from tfkit.errors import DataError
+from tfkit.files import replacing
+
+_log = logging.getLogger(__name__)
 SUFFIX = ".weights.h5"
+_VERSION = 1
+State = dict[str, Any]  # JSON, with NumPy arrays anywhere in it.
 
 
 def save_weights(model: keras.Model, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{path.name}")
-    try:
-        model.save_weights(partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as partial:
+        try:
+            model.save_weights(partial)
+        except RuntimeError as error:  # HDF5 raises it when closing a file that it cannot finish.
+            raise (error.__context__ or OSError(errno.ENOSPC, str(error))) from None
+
+
+class Checkpoints:
+    """A folder's `step-N.npz` files."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def by_step(self) -> dict[int, Path]:
+        """Oldest first."""
+        paths = self.folder.glob(f"step-{'[0-9]' * 9}.npz")
+        return {int(path.stem.removeprefix("step-")): path for path in sorted(paths)}
+
+    def write(self, step: int, state: State, keep: int) -> None:
+        arrays: list[np.ndarray] = []
+
+        def set_aside(value: Any) -> dict[str, int]:
+            value = np.asarray(value)
+            is_bfloat16 = value.dtype.kind == "V"  # NumPy's format has no name for it.
+            arrays.append(value.astype(np.float32) if is_bfloat16 else value)
+            return {"$array": len(arrays) - 1}
+
+        text = json.dumps({"version": _VERSION, **state}, default=set_aside).encode()
+        with replacing(self.folder / f"step-{step:09}.npz") as partial, partial.open("wb") as file:
+            np.savez(file, *arrays, state=np.frombuffer(text, np.uint8), allow_pickle=False)
+        for old in list(self.by_step().values())[:-keep]:
+            old.unlink()
+
+    def newest(self) -> bytes:
+        """Of those that are whole, or nothing if there is no file. The damaged are set aside."""
+        damaged = []
+        for path in reversed(self.by_step().values()):
+            content = path.read_bytes()
+            try:
+                version = unpacked(content)["version"]
+            except Exception:  # Damage can make zipfile, NumPy and json raise almost anything.
+                damaged.append(path)
+                continue
+            if version != _VERSION:
+                raise DataError(
+                    f"{path} has format version {version}, and this tfkit reads version "
+                    f"{_VERSION}. Upgrade tfkit."
+                )
+            for bad in damaged:
+                _log.warning("%s is damaged, so training goes on from %s.", bad, path.name)
+                bad.replace(bad.with_suffix(".damaged"))
+            return content
+        if damaged:
+            raise DataError(
+                f"Every checkpoint in {self.folder} is damaged. Restore one from a copy, or train "
+                "into another folder."
+            )
+        return b""
+
+    def discard_after(self, step: int) -> None:
+        """The oldest stays, whatever its step."""
+        for later, path in list(self.by_step().items())[1:]:
+            if later > step:
+                path.unlink()
+
+
+def unpacked(content: bytes) -> State:
+    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+        if name := arrays.zip.testzip():
+            raise zipfile.BadZipFile(f"{name} fails its checksum")
+
+        def put_back(entry: dict[str, Any]) -> Any:
+            return arrays[f"arr_{entry['$array']}"][()] if "$array" in entry else entry
+
+        return dict(json.loads(arrays["state"].tobytes(), object_hook=put_back))

@@ -76,7 +76,10 @@ class SafeEvaluation(keras.callbacks.Callback):
         is_last = self.model.stop_training or epoch + 1 == self.params["epochs"]
         if epoch and (epoch + 1) % self._every and not is_last:
             return
-        if self._checkpoint:
+        fitting = getattr(self.model, "_fitting", None)
+        if fitting and fitting.failure:  # The weights are not worth keeping.
+            return
+        if self._checkpoint and (not fitting or fitting.workers.is_chief):
             save_weights(self.model, self._checkpoint)
         try:
             if (examples := self._count()) != self._examples:

@@ -57,6 +57,16 @@ def reduce_gradients(gradients: list[Any], has_rows: tf.Tensor, *, dense: bool) 
     return [None if g is None else _merge_rows(next(reduced)) for g in gradients]
 
 
+def norm_of(gradients: list[Any]) -> tf.Tensor:
+    """Optimizers square gradients, so one whose square overflows counts as infinite."""
+    halves = [
+        tf.cast(tf.nn.l2_loss(g.values if isinstance(g, tf.IndexedSlices) else g), tf.float32)
+        for g in gradients
+        if g is not None
+    ]
+    return tf.sqrt(tf.reduce_sum(halves)) * math.sqrt(2)
+
+
 def apply_if_finite(
     optimizer: keras.optimizers.Optimizer,
     gradients: list[Any],
@@ -67,18 +77,14 @@ def apply_if_finite(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Apply reduced gradients, or change nothing.
 
-    Returns whether the weights were updated, and whether the step counts as a failure. Float16
-    gradients that overflow while the loss scale can still fall are neither.
+    Returns their norm, and whether the step counts as a failure. It does not if float16 gradients
+    overflow while the loss scale can still fall.
     """
-    # Optimizers square gradients, so one whose square overflows is as harmful as an infinite one.
-    squares = [
-        tf.cast(tf.nn.l2_loss(g.values if isinstance(g, tf.IndexedSlices) else g), tf.float32)
-        for g in gradients
-        if g is not None
-    ]
-    updated = loss_ok & tf.math.is_finite(tf.reduce_sum(squares))
+    norm = norm_of(gradients)
+    updated = loss_ok & tf.math.is_finite(norm)
     rescaling = tf.constant(False)
     if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+        norm /= optimizer.dynamic_scale
         rescaling = loss_ok & ~updated & (optimizer.dynamic_scale > 1)
         # The optimizer lowers its scale, and applies nothing, when it is shown NaN.
         poison = tf.where(updated, 1.0, float("nan"))
@@ -101,7 +107,7 @@ def apply_if_finite(
     tf.distribute.get_replica_context().merge_call(
         across_replicas, args=(gradients, updated | rescaling, updated, *old_statistics)
     )
-    return updated, ~updated & ~rescaling
+    return norm, ~updated & ~rescaling
 
 
 def _applier(

@@ -1,7 +1,9 @@
 """Every use of Keras' private API in training. Tests fail if Keras changes what these rely on."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -9,11 +11,14 @@ import tensorflow as tf
 from keras.src.losses.loss import squeeze_or_expand_to_same_rank as to_same_rank
 from keras.src.models.functional import Functional
 from keras.src.models.model import functional_init_arguments as are_functional_arguments
+from keras.src.random.seed_generator import global_seed_generator
 from keras.src.trainers.compile_utils import get_loss as resolve_loss
 
 from tfkit.ops.kernels import portable
 
 __all__ = ["Functional", "are_functional_arguments", "resolve_loss", "to_same_rank"]
+
+_AWAITED = object()
 
 
 class _WholeBatches:
@@ -37,6 +42,21 @@ class WholeBatchModel(keras.Model):
     """
 
     _counters: tuple[str, ...] = ()
+    _epochs: Any = None
+    _initial_epoch: int | None
+    _logs_so_far: Callable[[], dict[str, Any]] = dict
+
+    @contextlib.contextmanager
+    def _one_fit(self) -> Iterator[None]:
+        self._epochs = _AWAITED
+        try:
+            yield
+        finally:
+            self._epochs, self._initial_epoch, self._logs_so_far = None, None, dict
+
+    def _get_metrics_result_or_logs(self, logs: dict[str, Any]) -> Any:
+        """An epoch that is resumed after its last step has no logs of its own."""
+        return super()._get_metrics_result_or_logs(logs or self._logs_so_far())
 
     def _flatten_metrics_in_order(self, logs: dict[str, Any]) -> Any:
         """Counters are in the logs but not in lists of results, so a lone loss stays a number."""
@@ -54,6 +74,8 @@ class WholeBatchModel(keras.Model):
 
     def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         """Keras calls this before a loop. Variables cannot be made inside the guarded step."""
+        if self._epochs is _AWAITED:
+            self._epochs = iterator
         metrics = self._compile_metrics
         metrics_unbuilt = metrics is not None and not metrics.built
         layers_unbuilt = not self.built or not isinstance(self, Functional)
@@ -71,6 +93,82 @@ class WholeBatchModel(keras.Model):
                     metrics.build(y, predictions)
             if self.optimizer is not None and not self.optimizer.built:
                 self.optimizer.build(self.trainable_weights)
+
+
+class Epochs:
+    """The data of the `fit` that is beginning, read as its loop would read it."""
+
+    def __init__(self, model: WholeBatchModel) -> None:
+        self._epochs = model._epochs
+
+    def read_epoch(self) -> Iterator[Any]:
+        with self._epochs.catch_stop_iteration():
+            for _, _, batches in self._epochs:
+                group = [next(batches), *itertools.islice(batches, self._size - 1)]
+                yield from group
+
+    def read_start_of_epoch(self, count: int) -> Iterator[Any]:
+        """The loop's first epoch then has only the rest."""
+        for batches in self.pass_over(count):
+            yield from itertools.islice(batches, self._size)
+
+    def pass_over(self, count: int) -> list[Iterator[Any]]:
+        """As `read_start_of_epoch`, for data that starts at the right batch by itself."""
+        calls = self._epochs._enumerate_iterator()
+
+        def the_rest() -> Any:
+            del self._epochs._enumerate_iterator
+            return calls
+
+        self._epochs._enumerate_iterator = the_rest
+        return [batches for _, _, batches in itertools.islice(calls, -(-count // self._size))]
+
+    def reset(self) -> None:
+        vars(self._epochs).pop("_enumerate_iterator", None)
+        self._epochs.reset()
+
+    @property
+    def _size(self) -> int:
+        return int(self._epochs.steps_per_execution)
+
+
+def start_from(model: WholeBatchModel, epoch: int, logs: dict[str, Any]) -> None:
+    model._initial_epoch, model._logs_so_far = epoch, logs.copy
+
+
+def rate_variable(optimizer: keras.optimizers.Optimizer) -> keras.Variable | None:
+    """None where the rate is a schedule or a function."""
+    rate = getattr(optimizer, "inner_optimizer", optimizer)._learning_rate
+    return rate if isinstance(rate, keras.Variable) else None
+
+
+def seeds_of(model: keras.Model) -> list[keras.Variable]:
+    """The states of its layers' random generators, and of Keras' own."""
+    generators = [g for layer in all_layers(model) for g in layer._seed_generators]
+    return [g.state for g in dict.fromkeys([*generators, global_seed_generator()])]
+
+
+@contextlib.contextmanager
+def observing_calls(model: keras.Model, observe: Callable[[Any, Any, Any], None]) -> Iterator[None]:
+    """Show `observe` each layer and functional op, its arguments and its result, as it returns."""
+
+    def observed(layer: Any, call: Any, *args: Any, **kwargs: Any) -> Any:
+        outputs = call(*args, **kwargs)
+        observe(layer, (args, kwargs), outputs)
+        return outputs
+
+    layers = all_layers(model)
+    layers += [op for layer in layers if isinstance(layer, Functional) for op in layer.operations]
+    with contextlib.ExitStack() as stack:
+        for layer in {id(layer): layer for layer in layers}.values():
+            own = vars(layer)
+            if "call" in own:
+                stack.callback(own.update, call=own["call"])
+            else:
+                stack.callback(own.pop, "call")
+            call = functools.partial(observed, layer, layer.call)
+            own["call"] = functools.wraps(layer.call)(call)
+        yield
 
 
 def without_optionals(batch: Any) -> Any:

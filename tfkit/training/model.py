@@ -1,5 +1,6 @@
 """A `keras.Model` that trains alike on any number of replicas, and survives a bad step."""
 
+import inspect
 import itertools
 import warnings
 from collections.abc import Callable, Iterator
@@ -9,23 +10,27 @@ import keras
 import tensorflow as tf
 
 from tfkit.errors import DataWarning
+from tfkit.layers import saturation
 from tfkit.ops import faults
-from tfkit.pipelines.lineage import require_examples
+from tfkit.pipelines.lineage import noted, require_examples
 from tfkit.training import guard, keras_internals
+from tfkit.training.fitting import Fitting, Position
 from tfkit.training.keras_internals import Functional, are_functional_arguments
-from tfkit.training.objective import LEFT_OUT, Objective, Term, total_share
+from tfkit.training.objective import LEFT_OUT, Objective, Term, total_share, tracked
 from tfkit.training.replicas import count_rows, join_rows, sum_over_replicas
 from tfkit.training.steps import ReplicatedStep
+from tfkit.training.workers import Workers
 
 Logs = dict[str, Any]
 _SKIPPED = "skipped_steps"
+_VITALS = "_vitals"  # Of one step, for callbacks but not for their logs.
 
 
 class Model(keras_internals.WholeBatchModel):
     """A `keras.Model`, functional or subclassed, with an exact and guarded train step.
 
     - An output that comes from a head, such as `tfkit.layers.CRF`, needs no loss.
-    - Under `MirroredStrategy`, a step makes the update that one device would make.
+    - Under a mirrored strategy, a step makes the update that one device would make.
     - A step whose loss or gradient is not finite changes nothing. It is counted in
       `skipped_steps`, which is also in the logs.
     - A bad id or tag raises `tfkit.DataError`, also with `jit_compile=True`.
@@ -37,7 +42,8 @@ class Model(keras_internals.WholeBatchModel):
     train_function: Any
     test_function: Any
     predict_function: Any
-    _objective = Objective(None, None)
+    objective = Objective(None, None)
+    _fitting: Fitting | None = None
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         functional = cls is Model and are_functional_arguments(args, kwargs)
@@ -80,7 +86,7 @@ class Model(keras_internals.WholeBatchModel):
                 jit_compile=False if jit_compile == "auto" else jit_compile,
                 auto_scale_loss=auto_scale_loss,
             )
-        self._objective = Objective(loss, loss_weights)
+        self.objective = Objective(loss, loss_weights)
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
@@ -91,11 +97,30 @@ class Model(keras_internals.WholeBatchModel):
         """As in Keras, but empty training or validation data is refused before the first step."""
         require_examples(x, "The training data")
         require_examples(kwargs.get("validation_data"), "The validation data")
-        return super().fit(x, *args, **kwargs)
+        given = inspect.signature(keras.Model.fit).bind(self, x, *args, **kwargs).arguments
+        del given["self"]
+        callbacks = given.pop("callbacks", None) or []
+        if isinstance(callbacks, keras.callbacks.CallbackList):
+            callbacks = callbacks.callbacks
+        ordered = sorted(tf.nest.flatten(callbacks), key=lambda c: hasattr(c, "goes_last"))
+        while True:
+            with Fitting(Workers.of(self._strategy), ordered) as fitting, self._one_fit():
+                self._fitting = fitting
+                fitting.callback(setattr, self, "_fitting", None)
+                if fitting.workers.count > 1 and not noted(x, "holds_own_share"):
+                    fitting.observers.append(fitting.require_same_batches)
+                history = super().fit(callbacks=[Position(fitting), *ordered], **given)
+            if not fitting.again:
+                return history
+
+    def loss_on(self, batch: Any) -> tf.Tensor:
+        """As in training, but with no update."""
+        unpacked = keras.utils.unpack_x_y_sample_weight(keras_internals.without_optionals(batch))
+        return self._forward(*unpacked, training=True)[1]
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
-        return [*super().metrics, *self._objective.trackers.values()]
+        return [*super().metrics, *self.objective.trackers.values()]
 
     def compute_loss(
         self,
@@ -112,7 +137,7 @@ class Model(keras_internals.WholeBatchModel):
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         statistics = guard.statistics_of(self)
         old_statistics = guard.read(statistics)
-        with tf.GradientTape() as tape:
+        with tf.GradientTape() as tape, saturation.collect() as clipped:
             y_pred, share, terms = self._forward(x, y, sample_weight, training=True)
             scaled = self.optimizer.scale_loss(share)
         weights = self.trainable_weights
@@ -125,13 +150,14 @@ class Model(keras_internals.WholeBatchModel):
         failed_checks = tf.reduce_sum([f[0] for f in (faults.collected() or {}).values()])
         loss, failed_checks = sum_over_replicas([share, tf.cast(failed_checks, share.dtype)])
         loss_ok = tf.math.is_finite(loss) & (failed_checks == 0)
-        _, skipped = guard.apply_if_finite(
+        norm, skipped = guard.apply_if_finite(
             self.optimizer, gradients, weights, loss_ok, statistics, old_statistics
         )
         with guard.undone_unless(~skipped, [v for m in self.metrics for v in m.variables]):
             self._track_losses(loss, terms, x)
             logs = self.compute_metrics(x, y, y_pred, sample_weight)
-        return {**logs, _SKIPPED: tf.cast(skipped, tf.float32)}
+        vitals = {"loss": loss, "norm": norm, "clipped": clipped}
+        return {**logs, _SKIPPED: tf.cast(skipped, tf.float32), _VITALS: vitals}
 
     def test_step(self, data: Any) -> Logs:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
@@ -143,15 +169,15 @@ class Model(keras_internals.WholeBatchModel):
     def make_train_function(self, force: bool = False) -> None:
         if force or self.train_function is None:
             self._check_replicas()
-            self.train_function = self._loop(self.train_step)
+            self.train_function = self._loop(self.train_step, training=True)
 
     def make_test_function(self, force: bool = False) -> None:
         if force or self.test_function is None:
-            self.test_function = self._loop(self.test_step)
+            self.test_function = self._loop(self.test_step, training=False)
 
     def make_predict_function(self, force: bool = False) -> None:
         if force or self.predict_function is None:
-            step = self._replicated(self.predict_step, join_rows)
+            step = self._replicated(self.predict_step, join_rows, locally=True)
             self.predict_function = lambda batches: join_rows([step(batch) for batch in batches])
 
     def _share(
@@ -159,7 +185,7 @@ class Model(keras_internals.WholeBatchModel):
     ) -> tuple[tf.Tensor, list[Term]]:
         # Read first: at a sum over replicas the next one runs, and replaces the layers' losses.
         added_losses = self.losses
-        terms = self._objective.terms(y, y_pred, sample_weight, getattr(self, "output_names", None))
+        terms = self.objective.terms(y, y_pred, sample_weight, getattr(self, "output_names", None))
         return total_share(terms, added_losses, x), terms
 
     def _forward(
@@ -174,23 +200,32 @@ class Model(keras_internals.WholeBatchModel):
                 [],
             )
         share, terms = self._share(x, y, y_pred, sample_weight)
-        self._objective.add_trackers(terms)
+        self.objective.add_trackers(tracked(terms))
         return y_pred, share, terms
 
     def _track_losses(self, loss: tf.Tensor, terms: list[Term], x: Any) -> None:
         """Weigh by what the loss averages over, so that an epoch's mean ignores the batching."""
         count = terms[0].count if terms else count_rows(x)
         keras_internals.loss_tracker(self).update_state(loss, sample_weight=count)
-        self._objective.track(terms)
+        self.objective.track(terms)
 
-    def _replicated(self, step: Callable[..., Any], combine: Callable[..., Any]) -> ReplicatedStep:
+    def _replicated(
+        self, step: Callable[..., Any], combine: Callable[..., Any], *, locally: bool = False
+    ) -> ReplicatedStep:
         with faults.collect():
             jit_compile = self.jit_compile
         return ReplicatedStep(
-            step, combine, self._strategy, eager=self.run_eagerly, jit_compile=jit_compile
+            step,
+            combine,
+            self._strategy,
+            eager=self.run_eagerly,
+            jit_compile=jit_compile,
+            locally=locally,
         )
 
-    def _loop(self, step: Callable[[Any], Logs]) -> Callable[[Iterator[Any]], Logs]:
+    def _loop(
+        self, step: Callable[[Any], Logs], *, training: bool
+    ) -> Callable[[Iterator[Any]], Logs]:
         """The function that Keras' loop calls: up to `steps_per_execution` steps of an iterator."""
         replicated = self._replicated(step, self._combine_logs)
 
@@ -198,7 +233,10 @@ class Model(keras_internals.WholeBatchModel):
             replicated.expect(getattr(batches, "element_spec", None))
             logs = None
             for batch in itertools.islice(batches, self.steps_per_execution):
-                logs = self._count(replicated(batch))
+                found = replicated(batch)
+                if training and self._fitting:
+                    self._fitting.note(batch, bool(found.get(_SKIPPED)), found.get(_VITALS, found))
+                logs = self._count(found)
             if logs is None:
                 raise StopIteration
             return logs
@@ -218,6 +256,7 @@ class Model(keras_internals.WholeBatchModel):
         return logs
 
     def _count(self, logs: Logs) -> Logs:
+        logs.pop(_VITALS, None)
         if _SKIPPED in logs:
             self.skipped_steps += int(logs[_SKIPPED])
             logs[_SKIPPED] = self.skipped_steps

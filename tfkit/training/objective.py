@@ -70,14 +70,11 @@ class Objective:
             terms.append(Term(name, 1.0 if weight is None else weight, share, count, left_out))
         return terms
 
-    def add_trackers(self, terms: list[Term]) -> None:
-        """One for each of several losses, and one for the rows left out."""
-        wanted = {f"{term.name}_loss": keras.metrics.Mean for term in terms if len(terms) > 1}
-        if any(term.left_out is not None for term in terms):
-            wanted[LEFT_OUT] = keras.metrics.Sum
+    def add_trackers(self, names: list[str]) -> None:
         with tf.init_scope():
-            for name, kind in wanted.items():
+            for name in names:
                 if name not in self.trackers:
+                    kind = keras.metrics.Sum if name == LEFT_OUT else keras.metrics.Mean
                     self.trackers[name] = kind(name=name)
 
     def track(self, terms: list[Term]) -> None:
@@ -87,6 +84,12 @@ class Objective:
                 self.trackers[f"{term.name}_loss"].update_state(loss, sample_weight=term.count)
             if term.left_out is not None:
                 self.trackers[LEFT_OUT].update_state(term.left_out)
+
+
+def tracked(terms: list[Term]) -> list[str]:
+    """One name for each of several losses, and one for the rows left out."""
+    names = [f"{term.name}_loss" for term in terms if len(terms) > 1]
+    return names + [LEFT_OUT] * any(term.left_out is not None for term in terms)
 
 
 def total_share(terms: list[Term], added_losses: list[Any], x: Any) -> tf.Tensor:

@@ -1,5 +1,6 @@
 """Choosing replicas, sharing a batch among them, and summing over them."""
 
+import os
 from typing import Any
 
 import tensorflow as tf
@@ -8,7 +9,9 @@ from tfkit.errors import UsageError
 
 
 def make_strategy(replicas: int) -> tf.distribute.Strategy:
-    """Mirror over GPUs if there are any, or else over logical CPUs. Call it before any op runs."""
+    """Mirror over a cluster, or else GPUs, or else logical CPUs. Call it before any op runs."""
+    if os.environ.get("TF_CONFIG"):
+        return tf.distribute.MultiWorkerMirroredStrategy()
     if replicas == 1:
         return tf.distribute.get_strategy()
     if gpus := tf.config.get_visible_devices("GPU"):
@@ -27,21 +30,29 @@ def make_strategy(replicas: int) -> tf.distribute.Strategy:
     )
 
 
-def share_out(strategy: tf.distribute.Strategy, batch: Any) -> Any:
-    """Give each replica a run of the batch's rows. The runs differ by one row at most."""
-    replicas = strategy.num_replicas_in_sync
-    if replicas == 1 or any(
+def share_out(strategy: tf.distribute.Strategy, batch: Any, *, locally: bool = False) -> Any:
+    """Give each replica, or each of this worker's, a run of the batch's rows."""
+    if strategy.num_replicas_in_sync == 1 or any(
         isinstance(x, tf.distribute.DistributedValues) for x in tf.nest.flatten(batch)
     ):
         return batch
+    replicas = len(strategy.extended.worker_devices) if locally else strategy.num_replicas_in_sync
     rows = count_rows(batch)
 
     def shard(context: tf.distribute.experimental.ValueContext) -> Any:
-        replica = context.replica_id_in_sync_group
-        start, stop = ((rows * i + replicas - 1) // replicas for i in (replica, replica + 1))
-        return tf.nest.map_structure(lambda x: _slice_rows(x, start, stop), batch)
+        replica = context.replica_id_in_sync_group % replicas
+        return slice_rows(batch, *(first_row(i, rows, replicas) for i in (replica, replica + 1)))
 
     return strategy.experimental_distribute_values_from_function(shard)
+
+
+def first_row(replica: int, rows: Any, replicas: int) -> Any:
+    """The replicas' runs of rows differ by one row at most."""
+    return (rows * replica + replicas - 1) // replicas
+
+
+def slice_rows(batch: Any, start: Any, stop: Any) -> Any:
+    return tf.nest.map_structure(lambda x: _slice_rows(x, start, stop), batch)
 
 
 def count_rows(batch: Any) -> tf.Tensor:

@@ -5,6 +5,8 @@ from typing import Any
 
 import keras
 
+from tfkit.training.fitting import fitting_of
+
 # What the process needs to write its last files and leave.
 EXIT_SECONDS = 3
 
@@ -12,8 +14,9 @@ EXIT_SECONDS = 3
 class Schedule(keras.callbacks.Callback):
     """Warms up, holds `peak`, then falls linearly to zero over the last `decay_fraction`.
 
-    Progress is by steps or by the clock, whichever is further on. At `deadline`, a
-    `time.monotonic()` value, it stops training, early by the time that ending an epoch takes.
+    Progress is by steps or by the clock, whichever is further on. It stops training `seconds` after
+    `began`, a `time.monotonic()` value, early by the time that ending an epoch takes. The clock
+    stands still between a checkpoint and its resumption.
     List it first, so that it can time the other callbacks' start and their ends of epochs.
     """
 
@@ -24,49 +27,73 @@ class Schedule(keras.callbacks.Callback):
         warmup_steps: int,
         decay_fraction: float,
         total_steps: int | None,
-        deadline: float | None,
+        began: float,
+        seconds: float | None,
     ) -> None:
         super().__init__()
-        self._peak = peak
+        self._peak, self._scale = peak, 1.0
         self._warmup_steps = min(warmup_steps, total_steps // 10) if total_steps else warmup_steps
         self._decay_fraction = decay_fraction
         self._total_steps = total_steps
-        self._deadline = deadline and deadline - EXIT_SECONDS
-        self.steps = 0
+        self._began, self._seconds = began, seconds
+        self._started: float | None = None  # Like the rest, in seconds since `began`.
+        self._reserve = 0.0
+        self._pauses = 0
+        self.progress = 0.0
+
+    @property
+    def steps(self) -> int:
+        return self._fitting.health.steps
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
 
     def on_train_begin(self, logs: Any = None) -> None:
+        self._fitting = fitting_of(self)
         self._paused_at = time.monotonic()
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        now = time.monotonic()
-        pause = now - self._paused_at
+        pause = time.monotonic() - self._paused_at
         # The pause before the first epoch includes tracing, so the next one replaces it.
-        self._reserve: float = pause if epoch <= 1 else max(pause, self._reserve)
-        if epoch == 0:
-            self._started_at = now
+        self._reserve = pause if self._pauses <= 1 else max(pause, self._reserve)
+        self._pauses += 1
+        if self._started is None:
+            self._started = self.elapsed()
+        self._advance()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self._paused_at = time.monotonic()
         # Another epoch needs the time to end this one, and then to end itself.
-        if self._deadline and self._paused_at + 2 * self._reserve >= self._deadline:
+        if self._seconds and self.elapsed() + 2 * self._reserve + EXIT_SECONDS >= self._seconds:
             self.model.stop_training = True
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        self.model.optimizer.learning_rate = self.rate()
+        warm = (self.steps + 1) / (self._warmup_steps + 1)
+        shape = min(warm, 1.0, (1 - self.progress) / self._decay_fraction)
+        self.model.optimizer.learning_rate = self._peak * self._scale * shape
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self.steps += 1
-        if self.progress() >= 1:
+        self._advance()
+        if self.progress >= 1:
             self.model.stop_training = True
 
-    def progress(self) -> float:
-        by_steps = self.steps / self._total_steps if self._total_steps else 0.0
-        if self._deadline is None:
-            return by_steps
-        available = self._deadline - self._reserve - self._started_at
-        by_clock = (time.monotonic() - self._started_at) / available if available > 0 else 1.0
-        return min(max(by_steps, by_clock), 1.0)
+    def scale_rate(self, factor: float) -> None:
+        self._scale *= factor
 
-    def rate(self) -> float:
-        warm = (self.steps + 1) / (self._warmup_steps + 1)
-        return self._peak * min(warm, 1.0, (1 - self.progress()) / self._decay_fraction)
+    def get_state(self) -> dict[str, Any]:
+        clock = {"elapsed": self.elapsed(), "started": self._started}
+        return {"peak": self._peak, "scale": self._scale, **clock}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._scale = state["scale"] if state["peak"] == self._peak else 1.0
+        if self._started is None:  # A rollback does not turn the clock back.
+            self._began, self._started = time.monotonic() - state["elapsed"], state["started"]
+
+    def _advance(self) -> None:
+        by_steps = self.steps / self._total_steps if self._total_steps else 0.0
+        by_clock = 0.0
+        if self._seconds and self._started is not None:
+            available = self._seconds - EXIT_SECONDS - self._reserve - self._started
+            by_clock = (self.elapsed() - self._started) / available if available > 0 else 1.0
+            by_clock = float(self._fitting.workers.chiefs(by_clock))
+        self.progress = min(max(by_steps, by_clock), 1.0)

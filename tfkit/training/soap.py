@@ -4,10 +4,14 @@ A layer's inputs are correlated, so Adam's rate for each weight is a poor fit. A
 eigenvectors of G G^T they are not, and a step learns more for little more time.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
+
+from tfkit.training.fitting import fitting_of
 
 _NARROWEST, _WIDEST = 16, 1024
 _SAMPLE_EVERY, _SAMPLE_DECAY = 4, 0.95
@@ -63,10 +67,10 @@ class Soap(keras.optimizers.AdamW):
         step = rate * frame.mean / (tf.sqrt(frame.square) + self.epsilon)
         self.assign_sub(variable, _apply(frame, frame.basis, step))
 
-    def turn(self) -> None:
+    def turn(self, agreed: Callable[[Any], Any] = np.asarray) -> None:
         """Move each basis to the latest eigenvectors, and the moments with it."""
         for frame in self._frames.values():
-            _, basis = tf.linalg.eigh(frame.covariance)
+            basis = tf.cast(agreed(tf.linalg.eigh(frame.covariance)[1]), frame.basis.dtype)
             if tf.reduce_all(tf.math.is_finite(basis)):
                 change = tf.matmul(basis, frame.basis, transpose_a=True)
                 frame.mean.assign(_apply(frame, change, frame.mean))
@@ -77,12 +81,11 @@ class Soap(keras.optimizers.AdamW):
 class TurnBases(keras.callbacks.Callback):
     """Eigenvectors are slow to find and to change, so they are found between steps, seldom."""
 
-    _steps = 0
-
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self._steps += 1
-        if self._steps in _FIRST_TURNS or self._steps % _TURN_EVERY == 0:
-            self.model.optimizer.turn()
+        fitting = fitting_of(self)
+        if fitting.health.steps in _FIRST_TURNS or fitting.health.steps % _TURN_EVERY == 0:
+            # Unlike processors may find other eigenvectors, and the workers would drift apart.
+            self.model.optimizer.turn(fitting.workers.chiefs)
 
 
 def _apply(frame: _Frame, operator: Any, matrix: Any) -> tf.Tensor:

@@ -6,9 +6,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from tfkit.errors import DataError
 from tfkit.ops import faults
 from tfkit.training.keras_internals import without_optionals
 from tfkit.training.replicas import share_out
+from tfkit.training.workers import Workers
 
 
 class ReplicatedStep:
@@ -22,7 +24,10 @@ class ReplicatedStep:
         *,
         eager: bool,
         jit_compile: bool,
+        locally: bool = False,
     ) -> None:
+        """If `locally`, each worker runs the whole batch."""
+
         def checked(shard: Any) -> tuple[Any, faults.Faults]:
             with faults.collect() as found:
                 return step(shard), found
@@ -35,12 +40,13 @@ class ReplicatedStep:
             def on_replica(shard: Any) -> Any:
                 return context.copy().run(checked, shard)
 
-            results = strategy.run(on_replica, args=(share_out(strategy, batch),))
+            results = strategy.run(on_replica, args=(share_out(strategy, batch, locally=locally),))
             outputs, found = zip(*strategy.experimental_local_results(results), strict=True)
             return combine(list(outputs)), list(found)
 
         run = tf.autograph.experimental.do_not_convert(run)
         self._eager = eager
+        self._workers = None if locally else Workers.of(strategy)
         self._run: Any = (
             run if eager else tf.function(run, reduce_retracing=True, jit_compile=jit_compile)
         )
@@ -54,6 +60,9 @@ class ReplicatedStep:
 
     def __call__(self, batch: Any) -> Any:
         outputs, found = self._run(without_optionals(batch))
-        for on_one_replica in found:
-            faults.raise_first(on_one_replica)
+        message = next(filter(None, map(faults.first_message, found)), "")
+        if self._workers and any(found):  # All raise it, and none waits for one that has.
+            message = self._workers.first_bytes(message.encode()).decode()
+        if message:
+            raise DataError(message)
         return outputs

@@ -1,0 +1,61 @@
+"""What differs between two starts of one run, and whether the run can go on all the same."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tfkit.errors import DataError, UsageError
+from tfkit.runs.config import Config
+from tfkit.runs.settings import LOCATIONS
+
+_log = logging.getLogger(__name__)
+Described = Mapping[str, Mapping[str, Any]]  # `corpus.describe` of each split.
+
+_FIXED_IN_TRAINING = ("training.seed", "training.optimizer", "training.keep")
+
+
+def dotted(config: Config) -> dict[str, Any]:
+    """Without the paths, since data is known by its content."""
+    sections = config.model_dump(mode="json", exclude={"recipe": True, "data": set(LOCATIONS)})
+    return {f"{name}.{k}": v for name, section in sections.items() for k, v in section.items()}
+
+
+def of_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, str]:
+    keys = [key for key in before if before[key] != now.get(key)]
+    return {key: f"{key} was {before[key]}, and is {now.get(key)}" for key in keys}
+
+
+def of_data(before: Described, now: Described) -> Iterator[str]:
+    """Test plays no part in training, and a file may have moved."""
+    for name in ("train", "dev"):
+        old, new = before[name], now[name]
+        if list(old["files"].values()) == list(new["files"].values()):
+            if old["contents"] != new["contents"]:
+                counts = f"{old['examples']:,} examples, and has {new['examples']:,}"
+                yield f"{name} had {counts}; what its files list or are carved from has changed"
+            continue
+        edited = [f for f, digest in new["files"].items() if old["files"].get(f, digest) != digest]
+        found = [f"{file} has been edited" for file in edited]
+        for ours, theirs, verb in [(old, new, "is gone"), (new, old, "is new")]:
+            known = {*theirs["files"].values(), *edited}
+            found += [f"{f} {verb}" for f, x in ours["files"].items() if known.isdisjoint([f, x])]
+        yield from (f"{name}: {change}" for change in found or ["its files are in another order"])
+
+
+def require_same_settings(before: Config, now: Config) -> None:
+    changed = of_settings(dotted(before), dotted(now))
+    free = ("training.", "decoding.", "data.max_overlap")
+    fixed = [how for k, how in changed.items() if k in _FIXED_IN_TRAINING or not k.startswith(free)]
+    if fixed:
+        raise UsageError(
+            f"The run cannot resume with other settings: {'; '.join(fixed)}. Leave them as they "
+            "were, or choose another --out."
+        )
+    for change in changed.values():
+        _log.info("changed: %s", change)
+
+
+def require_same_data(before: Described, now: Described) -> None:
+    if changed := list(of_data(before, now)):
+        lines = ["The run cannot resume, since its data has changed.", *changed]
+        raise DataError("\n  ".join(lines) + "\nRestore the data, or choose another --out.")

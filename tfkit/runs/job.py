@@ -1,0 +1,100 @@
+"""A task's `fit`, with the callbacks that every run has."""
+
+import contextlib
+import logging
+import math
+import sys
+from typing import Any
+
+import keras
+
+from tfkit.errors import DivergenceError
+from tfkit.runs.bookkeeping import Bookkeeping
+from tfkit.runs.config import TrainingConfig
+from tfkit.runs.feed import Feed
+from tfkit.runs.folder import RunFolder
+from tfkit.runs.guards import NamingGuard, SeekingBackup
+from tfkit.runs.progress import ProgressBars
+from tfkit.runs.recipe import Recipe, Task
+from tfkit.training.checkpoints import save_weights
+from tfkit.training.evaluation import SafeEvaluation
+from tfkit.training.schedule import Schedule
+from tfkit.training.soap import TurnBases
+from tfkit.training.workers import Workers, explaining_lost_workers
+
+_log = logging.getLogger(__name__)
+
+
+class Job:
+    def __init__(
+        self,
+        recipe: Recipe,
+        task: Task,
+        training: TrainingConfig,
+        feed: Feed,
+        run: RunFolder,
+        began: float,
+    ) -> None:
+        self._recipe, self._task, self._training = recipe, task, training
+        self._feed, self._run = feed, run
+        self._epochs_between = math.ceil(max(training.evaluation_steps, 1) / feed.steps)
+        self._schedule = Schedule(
+            training.learning_rate,
+            warmup_steps=training.warmup_steps,
+            decay_fraction=training.decay_fraction,
+            total_steps=training.epoch_limit and training.epoch_limit * feed.steps,
+            began=began,
+            seconds=training.minutes and 60 * training.minutes,
+        )
+        self._guard = NamingGuard(run, feed)
+        self._backup = SeekingBackup(run, feed, training, self._epochs_between)
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "skipped_steps": self._task.model.skipped_steps,
+            "rollbacks": self._backup.rollbacks,
+        }
+
+    def fit(self, workers: Workers, dev: list[Any] | None) -> None:
+        """The worker that is given `dev` scores it, and keeps the books."""
+        model, steps = self._task.model, self._feed.steps
+        turns = [TurnBases()] if self._training.optimizer == "soap" else []
+        bars = ProgressBars(lambda: self._schedule.progress)
+        scoring = [] if dev is None else self._scoring(dev)
+        with contextlib.closing(bars), explaining_lost_workers():
+            model.fit(
+                self._feed.dataset(workers.share),
+                epochs=self._training.epoch_limit or sys.maxsize,
+                steps_per_epoch=steps,
+                callbacks=[self._schedule, *turns, bars, self._guard, *scoring, self._backup],
+                shuffle=False,
+                verbose=0,
+            )
+        if self._guard.diagnosis:
+            if workers.is_chief:
+                save_weights(model, self._run.last_checkpoint)
+            remedy = (
+                "Correct the data, and choose another --out."
+                if self._guard.diagnosis["cause"] == "data"
+                else "To go on from the last good checkpoint, add --resume and a lower "
+                "--set training.learning_rate=RATE."
+            )
+            raise DivergenceError(f"Training diverged: see {self._run.failure_file}. {remedy}")
+        if self._schedule.steps < steps:
+            _log.warning(
+                "The time ran out after %d of the first epoch's %d steps. Give more --minutes.",
+                *(self._schedule.steps, steps),
+            )
+
+    def _scoring(self, dev: list[Any]) -> list[keras.callbacks.Callback]:
+        task, training = self._task, self._training
+        books = Bookkeeping(
+            self._run, self._recipe, self._schedule, training.patience, training.keep
+        )
+        evaluation = SafeEvaluation(
+            task.evaluation_batches(dev),
+            checkpoint=self._run.last_checkpoint,
+            score=lambda _, data: books.metrics_of(task.score(dev, data)),
+            every=self._epochs_between,
+        )
+        return [evaluation, books]
