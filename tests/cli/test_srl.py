@@ -30,7 +30,7 @@ def run(tmp_path_factory):
     env = {name: value for name, value in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}
     done = tfkit_command("train", QUICKSTART, "--out", out, env=env)
     assert "best dev f1" in succeeds(done)
-    ours = ("train", "dev", "test", "model", "batches", "epoch")
+    ours = ("train", "dev", "test", "model", "batches", "LSTM kernel", "epoch")
     assert [line for line in done.stderr.splitlines() if not line.startswith(ours)] == []
     return out
 

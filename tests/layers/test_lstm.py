@@ -155,7 +155,7 @@ def test_founding_case_a_runaway_cell_is_clipped_and_trains():
 
 
 @pytest.mark.parametrize(
-    "options", [{"cell_clip": 0}, {"dropout": 1.5}, {"use_cudnn": True}, {"no_such_argument": 1}]
+    "options", [{"cell_clip": 0}, {"dropout": 1.5}, {"use_cudnn": "yes"}, {"no_such_argument": 1}]
 )
 def test_bad_arguments_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):

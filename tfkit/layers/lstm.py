@@ -5,7 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfkit.layers import saturation
+from tfkit.layers import lstm_kernels, saturation
+from tfkit.ops.cudnn import cudnn_lstm
 from tfkit.ops.kernels import as_mask
 from tfkit.ops.lstm import State, Weights, lstm, lstm_with_autodiff
 
@@ -61,6 +62,8 @@ class LSTM(keras.layers.RNN):
         units: The size of the output and of the cell.
         cell_clip: The cell stays within ±`cell_clip`. None turns clipping off.
         peepholes: Whether the gates see the cell. This adds a last weight [3, units].
+        use_cudnn: "auto" takes cuDNN on a GPU where it can, with the same results. True makes it
+            an error if it cannot, and False keeps to the portable kernel.
     """
 
     def __init__(
@@ -74,11 +77,8 @@ class LSTM(keras.layers.RNN):
     ) -> None:
         if cell_clip is not None and (isinstance(cell_clip, str) or not cell_clip > 0):
             raise ValueError(f"Expected cell_clip to be above 0, or None; got {cell_clip!r}.")
-        if use_cudnn not in ("auto", False):
-            raise ValueError(
-                f"Expected use_cudnn to be 'auto' or False, got {use_cudnn!r}: "
-                "cuDNN does not clip, and this layer has no kernel that uses it."
-            )
+        if use_cudnn not in ("auto", True, False):
+            raise ValueError(f"Expected use_cudnn to be 'auto', True or False, got {use_cudnn!r}.")
         for name in ("dropout", "recurrent_dropout"):
             if not 0 <= kwargs.get(name, 0) < 1:
                 raise ValueError(f"Expected {name} to be in [0, 1), got {kwargs[name]!r}.")
@@ -151,8 +151,9 @@ class LSTM(keras.layers.RNN):
 
         bias = cell.bias if cell.use_bias else tf.zeros(4 * self.units, sequences.dtype)
         weights = Weights(cell.kernel, cell.recurrent_kernel, bias, cell.peepholes)
-        usual = (keras.activations.tanh, keras.activations.sigmoid)
-        if (cell.activation, cell.recurrent_activation) == usual and not self.unroll:
+        if lstm_kernels.runs_on_cudnn(self, training=training):
+            return cudnn_lstm(sequences, weights, state, **options)
+        if lstm_kernels.is_usual(self):
             return lstm(sequences, weights, state, **options)
         if self.unroll and sequences.shape[1] is None:
             raise ValueError("unroll=True needs a fixed number of steps. Give the input a length.")

@@ -13,7 +13,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfkit.ops import faults
-from tfkit.ops.kernels import at_least_one_step, kernel, scan, swap_batch_and_time
+from tfkit.ops.kernels import at_least_one_step, kernel, local, scan, swap_batch_and_time
 
 
 def ctc_loss(
@@ -60,7 +60,7 @@ def ctc_loss(
 
         return loss, gradient
 
-    loss = tf.ensure_shape(run(logits), logits.shape[:1])
+    loss = tf.ensure_shape(run(*local(logits)), logits.shape[:1])
     # Where XLA has discarded the checks, bad input must not pass for good.
     refused = tf.reduce_any(unknown, axis=1) | bad_frames | bad_lengths
     return tf.where(refused, tf.constant(math.nan, loss.dtype), loss)

@@ -21,6 +21,10 @@ def portable() -> Iterator[None]:
         _use_xla.reset(token)
 
 
+def is_portable() -> bool:
+    return not _use_xla.get()
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function of tensors (or None) with XLA. No gradient flows through it.
 
@@ -47,6 +51,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return concrete(_use_xla.get(), specs)(*unwatched)
 
     return call
+
+
+def local(*tensors: tf.Tensor | None) -> list[Any]:
+    """A custom gradient in a nested branch can read only the tensors of that branch's graph."""
+    return [None if x is None else tf.identity(x) for x in tensors]
 
 
 def in_row_groups(

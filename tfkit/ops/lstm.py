@@ -19,6 +19,7 @@ from tfkit.ops.kernels import (
     at_least_one_step,
     in_row_groups,
     kernel,
+    local,
     scan,
     swap_batch_and_time,
 )
@@ -62,7 +63,8 @@ def lstm(
 def _with_gradient(
     weights: list[tf.Tensor], clip: Any, inputs: Any, mask: Any, h0: Any, c0: Any, scale: Any
 ) -> list[tf.Tensor]:
-    given = [inputs, h0, c0, *weights]
+    given = [inputs, h0, c0, *local(*weights)]
+    mask, clip, scale = local(mask, clip, scale)
 
     @tf.custom_gradient
     def run(x: Any, h0: Any, c0: Any, w: Any, u: Any, b: Any, p: Any = None) -> Any:

@@ -54,6 +54,7 @@ class TrainingConfig(Section):
     minutes: PositiveFloat | None = None
     seed: Seed = 0
     replicas: Annotated[int, Field(ge=1, le=64)] = 1
+    lstm_kernel: Literal["auto", "cudnn", "portable"] = "auto"
     optimizer: Literal["adamw", "soap"] = "adamw"
     learning_rate: PositiveFloat = 3e-3
     warmup_steps: Annotated[int, Field(ge=0)] = 100

@@ -11,7 +11,7 @@ import tensorflow as tf
 import tfkit
 from tfkit.corpora.split import Split
 from tfkit.errors import DivergenceError, WorkerError
-from tfkit.runs import changes, corpus, preflight
+from tfkit.runs import changes, corpus, kernels, preflight
 from tfkit.runs.config import Config, TrainingConfig
 from tfkit.runs.feed import Feed
 from tfkit.runs.folder import RunFolder
@@ -54,6 +54,7 @@ def train(
     with strategy.scope():
         task = recipe.task(config, vocabularies)
         task.compile(_optimizer(config.training))
+    lstm_kernels = kernels.choose(task.model, config.training.lstm_kernel)
     _log.info(
         "model: %s weights on %d replica(s)", f"{task.model.count_params():,}", workers.replicas
     )
@@ -69,6 +70,7 @@ def train(
         run.create(config, vocabularies, facts, splits, report)
     else:
         run.reopen(config, data=data)
+    run.update(lstm_kernels=lstm_kernels)
     try:
         job.fit(workers, list(splits["dev"].records))
     except BaseException as error:

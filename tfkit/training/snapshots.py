@@ -86,7 +86,8 @@ def first_change(before: Description, now: Description, *, in_settings: bool) ->
 
 def _settings(layer: keras.layers.Layer) -> dict[str, Any]:
     with contextlib.suppress(NotImplementedError):
-        return {k: v for k, v in layer.get_config().items() if isinstance(v, str | int | float)}
+        config = layer.get_config() | {"use_cudnn": None}  # It changes only the speed.
+        return {k: v for k, v in config.items() if isinstance(v, str | int | float)}
     return {}
 
 
