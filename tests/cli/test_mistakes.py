@@ -50,6 +50,11 @@ def workspace(tmp_path, monkeypatch):
             1,
             "17 of the 17 examples in test are also in train",
         ),
+        (
+            [*TRAIN, "--data", "data", "--set", "training.lstm_kernel=cudnn"],
+            2,
+            "training.lstm_kernel cannot be cudnn, since",
+        ),
         (["evaluate", "data"], 2, "data is not a run"),
         (["evaluate", "newer"], 1, "format version 99"),
     ],

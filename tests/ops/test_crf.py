@@ -23,6 +23,13 @@ def likelihood_and_gradients(emissions, tags, transitions, start, end, mask=None
     return value.numpy(), [gradient.numpy() for gradient in tape.gradient(total, given)]
 
 
+@pytest.mark.parametrize("num_tags", [1, 23, 130])
+def test_viterbi_finds_the_best_of_n_best_with_few_tags_and_with_many(num_tags):
+    emissions, transitions = normal(3, 6, num_tags), normal(num_tags, num_tags, seed=1)
+    paths, _ = tfkit.ops.crf_n_best(emissions, transitions, 1)
+    np.testing.assert_equal(crf_decode(emissions, transitions)[0].numpy(), paths.numpy()[:, 0])
+
+
 @given(problems())
 def test_likelihood_and_gradients_equal_enumeration(problem):
     emissions, tags, scores, mask = problem

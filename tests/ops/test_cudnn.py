@@ -1,4 +1,4 @@
-"""The cuDNN path against the portable kernel: on a stand-in, and with `-m gpu` on the real thing."""
+"""The cuDNN path against the portable kernel: on a stand-in, and with `-m gpu` on a GPU."""
 
 import logging
 

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from tfkit.layers.lstm import LSTM
+from tfkit.ops.kernels import whole_batches
 
 _MERGES: dict[str | None, Callable[[tf.Tensor, tf.Tensor], list[tf.Tensor]]] = {
     "concat": lambda a, b: [tf.concat([a, b], axis=-1)],
@@ -72,10 +73,11 @@ class BiLSTM(keras.layers.Layer):
     ) -> Any:
         mask = sequences_mask if mask is None else mask
         starts = [None, None] if initial_state is None else [initial_state[:2], initial_state[2:]]
-        (forward, *forward_state), (backward, *backward_state) = (
-            tf.nest.flatten(layer(sequences, initial_state=start, mask=mask, training=training))
-            for layer, start in zip((self.forward_layer, self.backward_layer), starts, strict=True)
-        )
+        with whole_batches():
+            (forward, *forward_state), (backward, *backward_state) = (
+                tf.nest.flatten(layer(sequences, initial_state=start, mask=mask, training=training))
+                for layer, start in zip(self._both(), starts, strict=True)
+            )
         if self.forward_layer.return_sequences:
             backward = tf.reverse(backward, [1])
         return self._results(
@@ -83,8 +85,8 @@ class BiLSTM(keras.layers.Layer):
         )
 
     def reset_state(self) -> None:
-        self.forward_layer.reset_state()
-        self.backward_layer.reset_state()
+        for layer in self._both():
+            layer.reset_state()
 
     def compute_mask(self, inputs: Any, mask: Any) -> Any:
         mask = mask if self.forward_layer.return_sequences else None
@@ -96,6 +98,9 @@ class BiLSTM(keras.layers.Layer):
         shape = (*leading, 2 * units if self.merge_mode == "concat" else units)
         states = [(sequences_shape[0], units)] * 4
         return self._results([shape] * (1 if self.merge_mode else 2), states)
+
+    def _both(self) -> tuple[LSTM, LSTM]:
+        return self.forward_layer, self.backward_layer
 
     def _results(self, outputs: list[Any], states: list[Any]) -> Any:
         results = outputs + states if self.forward_layer.return_state else outputs

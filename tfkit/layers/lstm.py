@@ -107,23 +107,22 @@ class LSTM(keras.layers.RNN):
             sequences = tf.reverse(sequences, [1])
             mask = None if mask is None else tf.reverse(mask, [1])
 
-        outputs, (h, c) = self._run(
-            sequences, self._start(sequences, initial_state), mask, training
-        )
+        # As in Keras, a masked step repeats the output before it, and the first of them is 0.
+        mask = shown = as_mask(mask, sequences)
+        if not self.zero_output_for_mask:
+            shown = tf.cumsum(tf.cast(mask, tf.int32), axis=1) > 0
+
+        state = self._start(sequences, initial_state)
+        outputs, (h, c) = self._run(sequences, state, mask, shown, training)
         saturation.count(self.path or self.name, c, self.cell_clip)
         if self.stateful:
             for variable, value in zip(self.states, (h, c), strict=True):
                 variable.assign(tf.cast(value, variable.dtype))
         h, c = tf.cast(h, outputs.dtype), tf.cast(c, outputs.dtype)
 
-        result = outputs if self.return_sequences else h
-        if mask is not None:
-            # As in Keras, a masked step repeats the output before it, and the first of them is 0.
-            shown = as_mask(mask, sequences)
-            if not self.zero_output_for_mask:
-                shown = tf.cumsum(tf.cast(shown, tf.int32), axis=1) > 0
-            shown = shown if self.return_sequences else tf.reduce_any(shown[:, -1:], axis=1)
-            result = tf.where(shown[..., None], result, tf.zeros((), result.dtype))
+        result = outputs
+        if not self.return_sequences:
+            result = tf.where(tf.reduce_all(shown[:, -1:], 1, keepdims=True), h, tf.zeros_like(h))
         return (result, h, c) if self.return_state else result
 
     def _start(self, sequences: tf.Tensor, initial_state: Any) -> State:
@@ -140,10 +139,10 @@ class LSTM(keras.layers.RNN):
         return h, c
 
     def _run(
-        self, sequences: tf.Tensor, state: State, mask: Any, training: bool
+        self, sequences: tf.Tensor, state: State, mask: Any, shown: Any, training: bool
     ) -> tuple[tf.Tensor, State]:
         cell, rows = self.cell, tf.shape(sequences)[0]
-        options = {"mask": mask, "cell_clip": self.cell_clip}
+        options = {"mask": mask, "shown": shown, "cell_clip": self.cell_clip}
         if training and cell.dropout:
             sequences *= self._dropout([rows, 1, sequences.shape[2]], cell.dropout)
         if training and cell.recurrent_dropout:

@@ -42,7 +42,7 @@ def choice(layer: Any, *, training: bool) -> str:
 
 
 def runs_on_cudnn(layer: Any, *, training: bool) -> bool:
-    """A graph for inference may be on its way to an export, unless a `tfkit.Model` step traces it."""
+    """A graph for inference may be exported, unless a `tfkit.Model` step is tracing it."""
     stays_here = training or tf.executing_eagerly() or faults.collected() is not None
     if kernels.is_portable() or not stays_here:
         return False

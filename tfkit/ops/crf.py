@@ -6,6 +6,8 @@ where t runs over the real steps, as if the masked ones were absent. Any score m
 Shapes: B rows, T steps, K tags. Half-precision input is computed and returned as float32.
 """
 
+import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +15,17 @@ import tensorflow as tf
 
 from tfkit.ops import faults
 from tfkit.ops.forward_backward import Posterior, PosteriorOf, fast_or_exact
-from tfkit.ops.kernels import as_mask, at_least_one_step, kernel, scan, swap_batch_and_time
+from tfkit.ops.kernels import (
+    as_mask,
+    at_least_one_step,
+    is_portable,
+    kernel,
+    scan,
+    swap_batch_and_time,
+)
+
+# XLA fuses a written-out maximum over tags into one pass, which up to here is soon compiled.
+_MOST_UNROLLED = 128
 
 
 def crf_log_likelihood(
@@ -67,7 +79,9 @@ def crf_decode(
     The arguments are those of `crf_log_likelihood`. Neither result has a gradient.
     """
     emissions, transitions, start, end, mask = checked(emissions, transitions, start, end, mask)
-    tags, scores = _viterbi(emissions, transitions, start, end, mask)
+    num_tags = emissions.shape[2] or math.inf
+    unrolled = num_tags if num_tags <= _MOST_UNROLLED and not is_portable() else None
+    tags, scores = _viterbi(emissions, transitions, start, end, mask, unrolled)
     return tf.ensure_shape(tags, emissions.shape[:2]), tf.ensure_shape(scores, emissions.shape[:1])
 
 
@@ -197,7 +211,9 @@ def _weigh_rows(upstream: tf.Tensor, d_emissions: tf.Tensor, *shared: tf.Tensor)
 
 
 @kernel
-def _viterbi(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) -> list[tf.Tensor]:
+def _viterbi(
+    emissions: Any, transitions: Any, start: Any, end: Any, mask: Any, unrolled: int | None
+) -> list[tf.Tensor]:
     """Keeps only the maxima going forward, and finds each argmax on the way back."""
     given_steps = tf.shape(emissions)[1]
     emissions, mask = at_least_one_step(emissions), at_least_one_step(mask)
@@ -210,7 +226,11 @@ def _viterbi(emissions: Any, transitions: Any, start: Any, end: Any, mask: Any) 
         # Totals that grew with the length would round away the differences between tags.
         top = tf.reduce_max(best, axis=1, keepdims=True)
         best -= tf.where(tf.math.is_finite(top), top, 0)
-        new_prior = tf.reduce_max(best[:, :, None] + transitions, axis=1)
+        if unrolled:
+            ways = (best[:, tag, None] + transitions[tag] for tag in range(unrolled))
+            new_prior = functools.reduce(tf.maximum, ways)
+        else:
+            new_prior = tf.reduce_max(best[:, :, None] + transitions, axis=1)
         return tf.where(real[t][:, None], new_prior, prior), [best]
 
     zeros = tf.zeros_like(scores[0])

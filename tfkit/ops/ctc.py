@@ -13,7 +13,17 @@ from typing import Any
 import tensorflow as tf
 
 from tfkit.ops import faults
-from tfkit.ops.kernels import at_least_one_step, kernel, local, scan, swap_batch_and_time
+from tfkit.ops.kernels import (
+    at_least_one_step,
+    in_row_groups,
+    kernel,
+    local,
+    scan,
+    swap_batch_and_time,
+)
+
+# With this many, copying the halves of a batch costs more than running them side by side saves.
+_MANY_CLASSES = 1000
 
 
 def ctc_loss(
@@ -52,7 +62,11 @@ def ctc_loss(
 
     @tf.custom_gradient
     def run(logits: tf.Tensor) -> Any:
-        loss, *trace = _forward(logits, labels, real, given, blank_id)
+        batches = [tf.stop_gradient(logits), labels, real, given]
+        if (logits.shape[2] or math.inf) < _MANY_CLASSES:
+            loss, *trace = in_row_groups(lambda *rows: _forward(*rows, blank_id), batches)
+        else:
+            loss, *trace = _forward(*batches, blank_id)
 
         def gradient(upstream: tf.Tensor) -> tf.Tensor:
             found = _backward(tf.convert_to_tensor(upstream), logits, *trace)
@@ -132,8 +146,10 @@ def _forward(logits: Any, labels: Any, real: Any, given: Any, blank: Any) -> lis
     def arrivals(belief: tf.Tensor) -> tf.Tensor:
         skips = tf.where(may_skip, _shifted(belief, 2, -math.inf), -math.inf)
         moves = _shifted(belief, 1, -math.inf)
-        top = _finite_or_zero(tf.maximum(belief, tf.maximum(moves, skips)))
-        return top + tf.math.log(tf.exp(belief - top) + tf.exp(moves - top) + tf.exp(skips - top))
+        low, high = tf.minimum(belief, moves), tf.maximum(belief, moves)
+        middle, top = tf.minimum(high, skips), tf.maximum(high, skips)
+        shift = _finite_or_zero(top)
+        return top + tf.math.log(1 + tf.exp(low - shift) + tf.exp(middle - shift))
 
     def step(t: tf.Tensor, belief: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
         # Totals that grew with the length would round away the differences between states.

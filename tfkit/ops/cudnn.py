@@ -16,7 +16,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfkit.ops.kernels import as_mask, pack, scan, swap_batch_and_time
-from tfkit.ops.lstm import State, Weights, lstm
+from tfkit.ops.lstm import State, Weights, hidden_unless, lstm
 
 # Where a GPU multiplies in TensorFloat-32, each product has about three good digits.
 _AGREEMENT = 1e-2
@@ -29,6 +29,7 @@ def cudnn_lstm(
     *,
     mask: tf.Tensor | None = None,
     cell_clip: float | None = None,
+    shown: tf.Tensor | None = None,
 ) -> tuple[tf.Tensor, State]:
     """As `lstm`, in float32 or float64, without peepholes."""
     mask, clip = as_mask(mask, inputs), math.inf if cell_clip is None else cell_clip
@@ -58,7 +59,7 @@ def cudnn_lstm(
     end, (outputs,) = scan(step, count, (h0, c0), [like])
     hs = tf.concat([h0[None], tf.reshape(outputs, [count * size, *tf.unstack(tf.shape(h0))])], 0)
     steps_taken = tf.cumsum(tf.cast(mask, tf.int32), axis=1)
-    outputs = tf.gather(swap_batch_and_time(hs), steps_taken, batch_dims=1)
+    outputs = hidden_unless(shown, tf.gather(swap_batch_and_time(hs), steps_taken, batch_dims=1))
     return tf.ensure_shape(outputs, [*inputs.shape[:2], weights.recurrent_kernel.shape[0]]), end
 
 

@@ -1,8 +1,7 @@
 """The normaliser of a linear-chain CRF and its gradient, in a fast form and an exact one.
 
 Everything here is time-major: `scores` [T, B, K] are the emissions with the start and end scores
-added in, `real` [T, B] is the mask, and `transitions` [K, K] go from row to column. Both forms
-run the forward and backward recursions side by side, as axis 0 of one state [2, B, K].
+added in, `real` [T, B] is the mask, and `transitions` [K, K] go from row to column.
 """
 
 from collections.abc import Callable
@@ -68,19 +67,9 @@ def scaled_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor)
     score_shift, transition_shift = _finite_max(scores, axis=2), _finite_max(transitions)
     emissions = tf.exp(scores - score_shift[..., None])
     moves = tf.exp(transitions - transition_shift)
-    both_emissions, both_real = both_ways(emissions), both_ways(real)[..., None]
-    both_moves = tf.stack([moves, tf.transpose(moves)])
-
-    def step(t: tf.Tensor, state: list[tf.Tensor]) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
-        belief, prior = state
-        joint = prior * both_emissions[t] + _FLOOR
-        new_belief = joint / tf.reduce_sum(joint, axis=2, keepdims=True)
-        new_prior = tf.where(both_real[t], new_belief @ both_moves, prior)
-        return [tf.where(both_real[t], new_belief, belief), new_prior], [belief[0], prior]
-
-    zeros = tf.zeros_like(both_emissions[0])
-    _, (before, priors) = scan(step, tf.shape(scores)[0], [zeros, zeros + 1], [zeros[0], zeros])
-    joint, after = priors[:, 0] * emissions, priors[::-1, 1]
+    before, priors = _scaled_pass(emissions, real, moves, reverse=False)
+    _, after = _scaled_pass(emissions, real, tf.transpose(moves), reverse=True)
+    joint = priors * emissions
     evidence = tf.where(real, tf.reduce_sum(joint * after, axis=2), 1)
     weight = (tf.cast(real, scores.dtype) / evidence)[..., None]
 
@@ -92,6 +81,22 @@ def scaled_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor)
         tf.einsum("tbi,tbj->bij", before, emissions * after * weight) * moves,
         tf.reduce_all(evidence >= _LEAST_EVIDENCE),
     )
+
+
+def _scaled_pass(emissions: Any, real: Any, moves: Any, *, reverse: bool) -> list[tf.Tensor]:
+    """At each step, the belief at the real step that it came from, and that belief moved on.
+
+    XLA takes several times longer over one batched product than over these two plain ones.
+    """
+
+    def step(t: tf.Tensor, state: list[tf.Tensor]) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+        (belief, prior), is_real = state, real[t][:, None]
+        joint = prior * emissions[t] + _FLOOR
+        belief = tf.where(is_real, joint / tf.reduce_sum(joint, axis=1, keepdims=True), belief)
+        return [belief, tf.where(is_real, belief @ moves, prior)], state
+
+    zeros = tf.zeros_like(emissions[0])
+    return scan(step, tf.shape(real)[0], [zeros, zeros + 1], [zeros, zeros], reverse=reverse)[1]
 
 
 def exact_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor) -> Posterior:
@@ -110,7 +115,7 @@ def exact_posterior(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor) 
 
 
 def log_messages(scores: tf.Tensor, real: tf.Tensor, transitions: tf.Tensor) -> Messages:
-    """Both recursions, for scores and transitions in float64."""
+    """Both recursions, as axis 0 of one state [2, B, K], for scores and transitions in float64."""
     both_scores, both_real = both_ways(scores), both_ways(real)[..., None]
     both_transitions = tf.stack([transitions, tf.transpose(transitions)])[:, None]
 

@@ -9,16 +9,26 @@ from typing import Any
 import tensorflow as tf
 
 _use_xla = contextvars.ContextVar("use_xla", default=True)
+_halve = contextvars.ContextVar("halve", default=True)
 
 
 @contextlib.contextmanager
-def portable() -> Iterator[None]:
-    """Run or trace kernels without XLA, which would compile anew for each shape it is served."""
-    token = _use_xla.set(False)
+def _turned_off(switch: contextvars.ContextVar[bool]) -> Iterator[None]:
+    token = switch.set(False)
     try:
         yield
     finally:
-        _use_xla.reset(token)
+        switch.reset(token)
+
+
+def portable() -> contextlib.AbstractContextManager[None]:
+    """Run or trace kernels without XLA, which would compile anew for each shape it is served."""
+    return _turned_off(_use_xla)
+
+
+def whole_batches() -> contextlib.AbstractContextManager[None]:
+    """For kernels that already run side by side, and would lose by `in_row_groups`."""
+    return _turned_off(_halve)
 
 
 def is_portable() -> bool:
@@ -26,7 +36,7 @@ def is_portable() -> bool:
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function of tensors (or None) with XLA. No gradient flows through it.
+    """Compile a function of tensors (or None, or ints) with XLA. No gradient flows through it.
 
     It is traced once for each combination of ranks and dtypes, so all layers and graphs share one
     compilation a shape. Its results have no static shape.
@@ -37,20 +47,21 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return tf.function(function, jit_compile=use_xla, autograph=False)
 
     @functools.cache
-    def concrete(use_xla: bool, specs: tuple[tf.TensorSpec | None, ...]) -> Any:
+    def concrete(use_xla: bool, specs: tuple[Any, ...]) -> Any:
         with tf.init_scope():
             return traced(use_xla).get_concrete_function(*specs)
 
-    @functools.wraps(function)
-    def call(*tensors: tf.Tensor | None) -> Any:
+    @tf.autograph.experimental.do_not_convert
+    def call(*arguments: Any) -> Any:
         specs = tuple(
-            None if x is None else tf.TensorSpec([None] * x.shape.rank, x.dtype) for x in tensors
+            tf.TensorSpec([None] * x.shape.rank, x.dtype) if tf.is_tensor(x) else x
+            for x in arguments
         )
         # A tape that saw these inputs would have the loops rewritten to keep every intermediate.
-        unwatched = [None if x is None else tf.stop_gradient(x) for x in tensors]
+        unwatched = [tf.stop_gradient(x) if tf.is_tensor(x) else x for x in arguments]
         return concrete(_use_xla.get(), specs)(*unwatched)
 
-    return call
+    return functools.update_wrapper(call, function, updated=())
 
 
 def local(*tensors: tf.Tensor | None) -> list[Any]:
@@ -66,7 +77,7 @@ def in_row_groups(
     A loop of small steps keeps only one CPU core busy, so the halves of a batch run side by side.
     """
     alone = tf.distribute.get_strategy().num_replicas_in_sync == 1
-    if not (alone and _use_xla.get()) or tf.config.get_visible_devices("GPU"):
+    if not (alone and _use_xla.get() and _halve.get()) or tf.config.get_visible_devices("GPU"):
         return function(*batches)
     rows = tf.shape(batches[0])[0]
     sizes = [rows - rows // 2, rows // 2]

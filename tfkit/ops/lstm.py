@@ -43,17 +43,19 @@ def lstm(
     mask: tf.Tensor | None = None,
     cell_clip: float | None = None,
     recurrent_scale: tf.Tensor | None = None,
+    shown: tf.Tensor | None = None,
 ) -> tuple[tf.Tensor, State]:
     """Return h at every step [B, T, H], and the last h and c [B, H].
 
     Products are taken in the dtype of `inputs` [B, T, D]; gates and state are at least float32.
-    `recurrent_scale` [B, H] is d, a dropout mask that holds for the whole sequence.
+    `recurrent_scale` [B, H] is d, a dropout mask that holds for the whole sequence. Outputs are
+    zero where `shown` [B, T] is false.
     """
     h0, c0, clip, scale = _in_state_dtype(inputs, state, cell_clip, recurrent_scale)
     arrays = [tf.convert_to_tensor(w) for w in weights if w is not None]
     outputs, h, c = in_row_groups(
         functools.partial(_with_gradient, arrays, clip),
-        [inputs, as_mask(mask, inputs), h0, c0, scale],
+        [inputs, h0, c0, as_mask(mask, inputs), as_mask(shown, inputs), scale],
     )
     units = weights.recurrent_kernel.shape[0]
     h, c = (tf.ensure_shape(x, [inputs.shape[0], units]) for x in (h, c))
@@ -61,18 +63,18 @@ def lstm(
 
 
 def _with_gradient(
-    weights: list[tf.Tensor], clip: Any, inputs: Any, mask: Any, h0: Any, c0: Any, scale: Any
+    weights: list[tf.Tensor], clip: Any, inputs: Any, h0: Any, c0: Any, *fixed: Any
 ) -> list[tf.Tensor]:
     given = [inputs, h0, c0, *local(*weights)]
-    mask, clip, scale = local(mask, clip, scale)
+    options = local(clip, *fixed)
 
     @tf.custom_gradient
     def run(x: Any, h0: Any, c0: Any, w: Any, u: Any, b: Any, p: Any = None) -> Any:
-        outputs, h, c, *trace = _forward(x, mask, h0, c0, w, u, b, p, clip, scale)
+        outputs, h, c, *trace = _forward(x, h0, c0, w, u, b, p, *options)
 
         def gradient(d_outputs: tf.Tensor, dh: tf.Tensor, dc: tf.Tensor) -> list[tf.Tensor]:
             upstream = map(tf.convert_to_tensor, (d_outputs, dh, dc))
-            found = _backward(*upstream, *trace, mask, w, u, p, clip, scale)
+            found = _backward(*upstream, *trace, w, u, p, *options)
             return [tf.ensure_shape(d, x.shape) for d, x in zip(found, given, strict=True)]
 
         return (outputs, h, c), gradient
@@ -91,6 +93,7 @@ def lstm_with_autodiff(
     mask: tf.Tensor | None = None,
     cell_clip: float | None = None,
     recurrent_scale: tf.Tensor | None = None,
+    shown: tf.Tensor | None = None,
 ) -> tuple[tf.Tensor, State]:
     """The slower form of `lstm` for other activations, or for a loop unrolled into the graph."""
     mask = as_mask(mask, inputs)
@@ -112,7 +115,7 @@ def lstm_with_autodiff(
         hs, cs = map(tf.stack, zip(*states[1:], strict=True))
     else:
         hs, cs = tf.scan(step, (projected, real), (h0, c0))
-    return tf.cast(swap_batch_and_time(hs), inputs.dtype), (hs[-1], cs[-1])
+    return tf.cast(hidden_unless(shown, swap_batch_and_time(hs)), inputs.dtype), (hs[-1], cs[-1])
 
 
 def lstm_step(
@@ -123,6 +126,10 @@ def lstm_step(
     w, u, b, p = weights
     z = tf.tensordot(inputs, w, axes=1) + tf.tensordot(tf.cast(h, inputs.dtype), u, axes=1) + b
     return _cell(tf.cast(z, h.dtype), c, p, clip)[:2]
+
+
+def hidden_unless(shown: tf.Tensor | None, outputs: tf.Tensor) -> tf.Tensor:
+    return outputs if shown is None else tf.where(shown[..., None], outputs, 0)
 
 
 def _in_state_dtype(
@@ -182,10 +189,9 @@ def _cell(
 
 
 @kernel
-def _forward(
-    x: Any, mask: Any, h0: Any, c0: Any, w: Any, u: Any, b: Any, p: Any, clip: Any, scale: Any
-) -> list[tf.Tensor]:
+def _forward(x: Any, h0: Any, c0: Any, w: Any, u: Any, b: Any, p: Any, *options: Any) -> list[Any]:
     """The results, then the time-major trace that `_backward` takes."""
+    clip, mask, shown, scale = options
     steps, real = tf.shape(x)[1], _time_major(mask)[..., None]
     x = tf.where(real, _time_major(x), 0)
     projected = _product(x, w)
@@ -199,20 +205,24 @@ def _forward(
 
     (h, c), (hs, cs, *gates) = scan(step, tf.shape(x)[0], (h0, c0), [h0] * 6)
     previous_hs = tf.concat([h0[None], hs], axis=0)[:-1]
-    return [tf.cast(swap_batch_and_time(hs[:steps]), x.dtype), h, c, x, previous_hs, cs, *gates]
+    outputs = hidden_unless(shown, swap_batch_and_time(hs[:steps]))
+    return [tf.cast(outputs, x.dtype), h, c, x, previous_hs, cs, *gates]
 
 
 @kernel
 def _backward(d_outputs: Any, dh: Any, dc: Any, x: Any, hs: Any, cs: Any, *rest: Any) -> list[Any]:
     """Gradients for x, h0, c0 and the weights. `hs` and `cs` are the states before each step."""
-    *gates, mask, w, u, p, clip, scale = rest
+    *gates, w, u, p, clip, mask, shown, scale = rest
     steps, real = tf.shape(mask)[1], _time_major(mask)[..., None]
-    d_outputs = tf.cast(_time_major(d_outputs), dh.dtype)
+    d_outputs, shown = (
+        tf.cast(at_least_one_step(d_outputs), dh.dtype),
+        _time_major(shown)[..., None],
+    )
     u_transposed = tf.transpose(u)
     peep = None if p is None else tf.cast(p, dh.dtype)
 
     def step(t: tf.Tensor, state: State) -> tuple[State, list[tf.Tensor]]:
-        dh, dc = state[0] + d_outputs[t], state[1]
+        dh, dc = state[0] + tf.where(shown[t], d_outputs[:, t], 0), state[1]
         i, f, g, o = (gate[t] for gate in gates)
         unclipped = f * cs[t] + i * g
         squashed = tf.tanh(_clip(unclipped, clip))

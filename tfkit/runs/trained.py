@@ -69,6 +69,12 @@ class TrainedRun:
                 f"{checkpoint} is damaged, or config.yaml or vocabularies.json has changed since "
                 "training. Restore them, or train again."
             ) from error
+        if (
+            self.config.training.lstm_kernel == "portable"
+        ):  # "cudnn" must not need a GPU to predict.
+            from tfkit.runs import kernels  # It imports TensorFlow.
+
+            kernels.choose(task.model, "portable")
         return task
 
     def load_decoder(self) -> Task:
