@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: install quickstart quickstart-srl lint bench
 .PHONY: test test-all test-slow test-keras-3.15 test-kenlm test-addons test-browser test-install
-.PHONY: test-endurance
+.PHONY: test-endurance test-gpu
 
 install: $(READY)
 
@@ -36,12 +36,17 @@ quickstart-srl: $(READY)
 	$(BIN)/tfkit predict $(OUT) "The girl [sent] a photo to her uncle on Monday."
 
 test: $(READY)
-	$(PYTEST) -m 'not (slow or endurance or kenlm or browser or addons)'
+	$(PYTEST) -m 'not (slow or endurance or kenlm or browser or addons or gpu)'
 
 test-all: test test-slow test-keras-3.15 test-kenlm test-addons test-browser test-install
 
 test-slow: $(READY)
 	$(PYTEST) -m slow
+
+# This needs an NVIDIA GPU and its driver.
+test-gpu: $(READY)
+	$(BIN)/pip install --quiet --editable . 'tensorflow[and-cuda]'
+	$(BIN)/pytest -m gpu tests/ops
 
 test-endurance: $(READY)
 	$(BIN)/pytest -m endurance --capture=no tests/test_endurance.py
@@ -82,8 +87,16 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(READY)
-	$(BIN)/python benchmarks/kernels.py
-	$(BIN)/python benchmarks/validation.py $(wildcard ../shared/data/propbank-ewt)
-	$(BIN)/python benchmarks/overhead.py
-	$(if $(wildcard ../shared/data),$(BIN)/python benchmarks/size.py ../shared/data)
+build/torch/.installed:
+	$(PYTHON) -m venv --clear build/torch
+	build/torch/bin/pip install --quiet 'torch==2.13.0' 'pytorch-crf==0.7.2' numpy
+	touch $@
+
+bench: DATA := $(wildcard ../shared/data)
+bench: $(READY) build/addons/.installed build/torch/.installed
+	$(BIN)/python -m benchmarks.kernels
+	$(if $(DATA),$(BIN)/python -m benchmarks.epochs $(DATA))
+	$(BIN)/python -m benchmarks.lengths
+	$(BIN)/python -m benchmarks.validation $(if $(DATA),$(DATA)/propbank-ewt)
+	$(BIN)/python -m benchmarks.overhead
+	$(if $(DATA),$(BIN)/python -m benchmarks.size $(DATA))

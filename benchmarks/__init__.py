@@ -1,0 +1,1 @@
+"""Measurements of speed and memory. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,35 @@
+"""A side's half of the protocol: it builds the work that it is asked for, and times it."""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+Problem = Mapping[str, Any]
+Work = Callable[[], list[Any]]
+
+
+def serve(builders: Mapping[str, Callable[..., Work]]) -> None:
+    answers, sys.stdout = sys.stdout, sys.stderr
+    for request in map(json.loads, sys.stdin):
+        if "build" in request:
+            work = builders[request["build"]](
+                dict(np.load(request["problem"])), **request["options"]
+            )
+            began = time.perf_counter()
+            results = work()
+            seconds = time.perf_counter() - began
+            np.savez(request["results"], *results)
+        else:
+            seconds = statistics.median(_seconds(work) for _ in range(request["repeats"]))
+        print(seconds, file=answers, flush=True)
+
+
+def _seconds(work: Work) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began

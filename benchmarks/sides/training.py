@@ -1,0 +1,43 @@
+"""An epoch as work: what every side reads from the problem, and the parts that it trains."""
+
+import collections
+import itertools
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from benchmarks.sides.serving import Problem, Work
+
+PARTS = 5
+Batch = dict[str, Any]
+
+
+def settings(problem: Problem) -> dict[str, Any]:
+    return dict(json.loads(str(problem["config"])))
+
+
+def weights(problem: Problem) -> Iterator[Any]:
+    """In the order of tfkit's model."""
+    return (value for key, value in problem.items() if key.startswith("weight"))
+
+
+def in_parts(
+    problem: Problem, loss: Callable[[Batch], Any], train: Callable[[list[Batch]], None]
+) -> Work:
+    """Its first call gives a loss without dropout, and trains on one batch of each shape."""
+    steps: dict[str, Batch] = collections.defaultdict(dict)
+    for key, value in problem.items():
+        if key.startswith("batch"):
+            _, step, name = key.split()
+            steps[step][name] = value
+    batches = list(steps.values())
+    shapes = {str([x.shape for x in batch.values()]): batch for batch in batches}
+    parts = itertools.cycle(batches[i::PARTS] for i in range(PARTS))
+
+    def calls() -> Iterator[list[Any]]:
+        first = float(loss(batches[0]))
+        for part in itertools.chain([list(shapes.values())], parts):
+            train(part)
+            yield [first]
+
+    return calls().__next__
