@@ -9,11 +9,17 @@ from tests.fixtures import make
 from tests.support import ROOT, read_json, succeeds, tfkit_command
 
 
-@pytest.fixture(scope="module", params=["format-1"])
+@pytest.fixture(
+    scope="module", params=[pytest.param("format-1", marks=pytest.mark.slow), "format-1-resumable"]
+)
 def stored(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     shutil.unpack_archive(ROOT / f"tests/fixtures/{request.param}.tar.xz", folder, filter="data")
     return folder
+
+
+def answer(stored, name):
+    return read_json(stored / "answers.json").get(name) or pytest.skip(f"This set has no {name}.")
 
 
 def assert_holds(got, expected):
@@ -28,13 +34,19 @@ def assert_holds(got, expected):
         assert got == pytest.approx(expected, abs=2e-3)
 
 
-@pytest.mark.parametrize("recipe", ["srl", "asr", "chatbot"])
+@pytest.mark.parametrize("recipe", make.SETTINGS)
 def test_a_run_folder(stored, recipe):
-    assert_holds(make.predictions(stored, recipe), read_json(stored / "answers.json")[recipe])
+    expected = answer(stored, recipe)
+    assert_holds(make.predictions(stored, recipe), expected)
     succeeds(tfkit_command("report", stored / f"{recipe}-run"))
+
+
+def test_a_stopped_run_goes_on(stored, tmp_path):
+    expected = answer(stored, "stopped")
+    assert make.resumed_losses(stored, tmp_path / "run") == pytest.approx(expected, rel=1e-2)
 
 
 @pytest.mark.parametrize("head", ["crf", "ctc"])
 def test_a_keras_file(stored, head):
     model = keras.saving.load_model(stored / f"{head}.keras")
-    assert_holds(make.model_answers(model), read_json(stored / "answers.json")[head])
+    assert_holds(make.model_answers(model), answer(stored, head))
