@@ -196,10 +196,14 @@ def _likelihood(posterior_of: PosteriorOf, *inputs: tf.Tensor) -> list[tf.Tensor
     free = posterior_of(swap_batch_and_time(scores), tf.transpose(mask), transitions)
 
     gold = tf.one_hot(tf.where(mask, tags, -1), num_tags, dtype=dtype)
+    rows = tf.shape(tags)[0]
+    moves = (tf.range(rows)[:, None] * num_tags + previous) * num_tags + tags
+    moved = tf.cast(mask & (previous >= 0), dtype)
+    counts = tf.math.unsorted_segment_sum(moved, tf.maximum(moves, 0), rows * num_tags**2)
     one_path = Posterior(
         path_score(scores, transitions, tags, previous, mask),
         swap_batch_and_time(gold),
-        tf.einsum("bti,btj->bij", tf.one_hot(previous, num_tags, dtype=dtype), gold),
+        tf.reshape(counts, [rows, num_tags, num_tags]),
         tf.constant(True),
     )
     return [free.accurate, *likelihood_and_slopes(one_path, free, mask, steps)]
