@@ -36,8 +36,9 @@ class Side:
             seconds = self._ask(build=work, options=options, **files)
             return seconds, list(np.load(files["results"]).values())
 
-    def seconds(self, repeats: int) -> float:
-        return self._ask(repeats=repeats)
+    def seconds(self, turn_seconds: float) -> float:
+        """The median of the calls that begin within a turn."""
+        return self._ask(for_seconds=turn_seconds)
 
     def close(self) -> None:
         self._process.communicate()
@@ -75,9 +76,9 @@ class Result:
 
 
 class Contest(contextlib.ExitStack):
-    def __init__(self, turns: int, repeats: int) -> None:
+    def __init__(self, turns: int, turn_seconds: float = 0) -> None:
         super().__init__()
-        self._turns, self._repeats = turns, repeats
+        self._turns, self._turn_seconds = turns, turn_seconds
         self._sides: dict[str, Side] = {}
 
     def run(self, title: str, work: str, problem: Arrays, *rivals: Rival) -> Iterator[Result]:
@@ -92,7 +93,7 @@ class Contest(contextlib.ExitStack):
         times: dict[Side, list[float]] = {side: [] for group in [[ours], *sides] for side in group}
         for _ in range(self._turns):
             for side, taken in times.items():
-                taken.append(side.seconds(self._repeats))
+                taken.append(side.seconds(self._turn_seconds))
         for rival, group in zip(rivals, sides, strict=True):
             best = min((times[side] for side in group), key=statistics.median)
             yield Result(title, rival, first_call, times[ours], best)

@@ -1,17 +1,17 @@
 """Times an SRL and an ASR epoch beside the same models in stock Keras and in PyTorch.
 
-`python -m benchmarks.epochs DATA`. Every side starts from the same weights, must give the same
-loss, and trains on the recipe's own batches, in parts by turns.
+`python -m benchmarks.epochs DATA [STEPS]`. Every side starts from the same weights, must give the
+same loss, and trains on the recipe's own batches, in parts by turns. `STEPS` cuts an epoch short.
 """
 
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import keras
 
-from benchmarks.contest import Contest, Rival, report
+from benchmarks.contest import Contest, Result, Rival, report
 from benchmarks.kernels import PYTORCH, STOCK
 from benchmarks.problems import FORBIDDEN, Problem
 from benchmarks.sides.training import PARTS
@@ -22,7 +22,7 @@ from tfkit.runs.feed import Feed
 CORPORA = {"srl": "propbank-ewt", "asr": "an4"}
 
 
-def epoch_of(name: str, folder: Path) -> Problem:
+def epoch_of(name: str, folder: Path, most_steps: int) -> Problem:
     """The second, since the first of a speech run is sorted by length."""
     recipe = get_recipe(name)
     config = recipe.config_type.model_validate({"recipe": name, "data": {"dir": folder}})
@@ -33,7 +33,8 @@ def epoch_of(name: str, folder: Path) -> Problem:
     feed = Feed(task, train.records, config, corpus.describe(train), vocabularies, replicas=1)
     feed.start_at(1, 0)
     problem: Problem = {f"weight {i}": w for i, w in enumerate(task.model.get_weights())}
-    for step, (inputs, targets) in enumerate(feed.dataset(range).take(feed.steps)):
+    batches = feed.dataset(range).take(min(feed.steps, most_steps))
+    for step, (inputs, targets) in enumerate(batches):
         fields = inputs | (targets if isinstance(targets, dict) else {"labels": targets})
         problem |= {f"batch {step} {key}": field.numpy() for key, field in fields.items()}
     if name == "srl":
@@ -42,19 +43,16 @@ def epoch_of(name: str, folder: Path) -> Problem:
     return problem | settings
 
 
-def main(data: str) -> None:
+def main(data: str, most_steps: str | int = sys.maxsize) -> None:
     rivals = Rival("Keras", STOCK, 2), Rival("PyTorch", PYTORCH[-1:], 1.2)
-    with Contest(turns=PARTS, repeats=1) as contest:
-        report(
-            result
-            for name, folder in CORPORA.items()
-            for result in contest.run(
-                f"{name.upper()}, 1/{PARTS} epoch",
-                name,
-                epoch_of(name, Path(data, folder)),
-                *rivals,
-            )
-        )
+
+    def results(contest: Contest) -> Iterator[Result]:
+        for name, folder in CORPORA.items():
+            problem = epoch_of(name, Path(data, folder), int(most_steps))
+            yield from contest.run(f"{name.upper()} training", name, problem, *rivals)
+
+    with Contest(turns=PARTS) as contest:
+        report(results(contest))
 
 
 if __name__ == "__main__":

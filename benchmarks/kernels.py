@@ -46,7 +46,7 @@ def rows() -> Iterator[Row]:
 
 
 def main(word: str = "") -> None:
-    with Contest(turns=11, repeats=5) as contest:
+    with Contest(turns=9, turn_seconds=0.2) as contest:
         chosen = (row for row in rows() if word in row[0])
         report(
             result

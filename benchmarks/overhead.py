@@ -1,4 +1,8 @@
-"""Times a tagger's `fit` with the guard and checkpoints, and with neither, by turns."""
+"""Times a tagger's `fit` with the guard and checkpoints, and with neither, by turns.
+
+A machine's speed drifts by more than the guard costs, so the turns are short. Each gives a median
+step and what `fit` spends beside its steps, such as saving, and from those the time of an epoch.
+"""
 
 import contextlib
 import statistics
@@ -15,8 +19,8 @@ import tensorflow as tf
 import tfkit
 from tfkit.training import guard
 
-WORDS, TAGS, ROWS, LENGTH, STEPS = 10_000, 23, 32, 40, 300
-TURNS, MOST_PERCENT = 7, 5
+WORDS, TAGS, ROWS, LENGTH = 10_000, 23, 32, 40
+TURNS, STEPS, EPOCH_STEPS, MOST_PERCENT = 30, 15, 300, 5
 
 
 def tagger() -> tfkit.Model:
@@ -44,6 +48,10 @@ def apply_unchecked(optimizer: Any, gradients: Any, weights: Any, *_: Any) -> tu
 
 def seconds(model: tfkit.Model, data: tf.data.Dataset, *, guarded: bool) -> float:
     with contextlib.ExitStack() as stack:
+        ends: list[float] = []
+        clock = keras.callbacks.LambdaCallback(
+            on_train_batch_end=lambda *_, **__: ends.append(time.perf_counter())
+        )
         callbacks = []
         if guarded:
             folder = stack.enter_context(tempfile.TemporaryDirectory())
@@ -51,14 +59,15 @@ def seconds(model: tfkit.Model, data: tf.data.Dataset, *, guarded: bool) -> floa
         else:
             stack.enter_context(mock.patch.object(guard, "apply_if_finite", apply_unchecked))
         began = time.perf_counter()
-        model.fit(data, callbacks=callbacks, shuffle=False, verbose=0)
-        return time.perf_counter() - began
+        model.fit(data, callbacks=[*callbacks, clock], shuffle=False, verbose=0)
+        beside = time.perf_counter() - began - (ends[-1] - ends[0])
+        return float(beside + (EPOCH_STEPS - 1) * np.median(np.diff(ends)))
 
 
 def main() -> None:
     data, models = sentences(), {False: tagger(), True: tagger()}
     for guarded, model in models.items():
-        seconds(model, data.take(10), guarded=guarded)  # Compiles.
+        seconds(model, data, guarded=guarded)  # Compiles.
     for plain, checked in zip(models[False].get_weights(), models[True].get_weights(), strict=True):
         np.testing.assert_allclose(plain, checked, atol=1e-4)
     turns = [[seconds(m, data, guarded=g) for g, m in models.items()] for _ in range(TURNS)]
@@ -67,7 +76,7 @@ def main() -> None:
     print("| Weights | Steps | Bare, s | Guarded and saved, s | Cost, % |")
     print("| ---: | ---: | ---: | ---: | ---: |")
     size, spread = f"{models[True].count_params():,}", f"({low:.1f} to {high:.1f})"
-    print(f"| {size} | {STEPS} | {bare:.1f} | {ours:.1f} | {cost:.1f} {spread} |")
+    print(f"| {size} | {EPOCH_STEPS} | {bare:.1f} | {ours:.1f} | {cost:.1f} {spread} |")
     if cost >= MOST_PERCENT:
         sys.exit(f"The guard and checkpoints cost {MOST_PERCENT}% or more.")
 

@@ -25,11 +25,15 @@ def serve(builders: Mapping[str, Callable[..., Work]]) -> None:
             seconds = time.perf_counter() - began
             np.savez(request["results"], *results)
         else:
-            seconds = statistics.median(_seconds(work) for _ in range(request["repeats"]))
+            seconds = statistics.median(_repeated(work, request["for_seconds"]))
         print(seconds, file=answers, flush=True)
 
 
-def _seconds(work: Work) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
+def _repeated(work: Work, for_seconds: float) -> list[float]:
+    """A side's first calls after another's turn find its threads asleep and its caches cold."""
+    taken: list[float] = []
+    while sum(taken) <= for_seconds:
+        began = time.perf_counter()
+        work()
+        taken.append(time.perf_counter() - began)
+    return taken
