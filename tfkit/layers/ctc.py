@@ -55,8 +55,7 @@ class CTC(Head):
     def logits(self, features: Any, *, mask: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
         """Scores [B, T, C] with each row's real frames first, and their number [B], for the ops."""
         features, mask = self._prepared(features, mask)
-        features, frames = pack(features, mask, 0)
-        return self._project(features), frames
+        return pack(self._project(tf.where(mask[..., None], features, 0)), mask, 0)
 
     def compute_mask(self, inputs: Any, mask: Any) -> None:
         """Labels do not line up with frames, so the frames' mask ends here."""
