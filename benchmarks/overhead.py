@@ -20,7 +20,7 @@ import tfkit
 from tfkit.training import guard
 
 WORDS, TAGS, ROWS, LENGTH = 10_000, 23, 32, 40
-TURNS, STEPS, EPOCH_STEPS, MOST_PERCENT = 30, 15, 300, 5
+TURNS, STEPS, EPOCH_STEPS, MOST_PERCENT = 150, 8, 300, 5
 
 
 def tagger() -> tfkit.Model:

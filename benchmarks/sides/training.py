@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.sides.serving import Problem, Work
 
-PARTS = 5
+PART_STEPS = 80
 Batch = dict[str, Any]
 
 
@@ -19,6 +19,10 @@ def settings(problem: Problem) -> dict[str, Any]:
 def weights(problem: Problem) -> Iterator[Any]:
     """In the order of tfkit's model."""
     return (value for key, value in problem.items() if key.startswith("weight"))
+
+
+def count_parts(problem: Problem) -> int:
+    return -(-int(problem["steps"]) // PART_STEPS)
 
 
 def in_parts(
@@ -32,7 +36,8 @@ def in_parts(
             steps[step][name] = value
     batches = list(steps.values())
     shapes = {str([x.shape for x in batch.values()]): batch for batch in batches}
-    parts = itertools.cycle(batches[i::PARTS] for i in range(PARTS))
+    count = count_parts(problem)
+    parts = itertools.cycle(batches[i::count] for i in range(count))
 
     def calls() -> Iterator[list[Any]]:
         first = float(loss(batches[0]))
