@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks import problems
 from benchmarks.contest import Contest, Rival, report
-from tfkit.ops.cudnn import has_gpu
+from tfkit.ops.kernels import has_gpu
 
 PYTORCH = [("pytorch", {"threads": count}) for count in sorted({1, os.cpu_count() or 1})]
 ADDONS = [("addons", {"xla": xla}) for xla in (False, True)]

@@ -12,7 +12,7 @@ from tests.ops.test_lstm import ours, values_and_gradients
 from tests.oracles.cudnn import stand_in
 from tests.support import MASKS, normal, randomise
 from tfkit.layers import LSTM, BiLSTM, lstm_kernels
-from tfkit.ops import cudnn
+from tfkit.ops import cudnn, kernels
 from tfkit.ops.lstm import lstm
 
 REAL = tf.raw_ops.CudnnRNNV3
@@ -36,7 +36,7 @@ def pretend(monkeypatch):
         def counted(name, function):
             return lambda *args, **kwargs: calls.append(name) or function(*args, **kwargs)
 
-        monkeypatch.setattr(cudnn, "has_gpu", lambda: True)
+        monkeypatch.setattr(kernels, "has_gpu", lambda: True)
         monkeypatch.setattr(tf.raw_ops, "CudnnRNNV3", counted("cudnn", op))
         monkeypatch.setattr(cudnn, "lstm", counted("portable", lstm))
         return calls
@@ -48,7 +48,7 @@ def pretend(monkeypatch):
 def calls(request, pretend):
     if request.param == "stand-in":
         return pretend()
-    assert cudnn.has_gpu(), "TensorFlow sees no GPU."
+    assert kernels.has_gpu(), "TensorFlow sees no GPU."
     tf.config.experimental.enable_tensor_float_32_execution(False)
     return pretend(REAL)
 

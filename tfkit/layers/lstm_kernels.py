@@ -10,14 +10,14 @@ import tensorflow as tf
 from tfkit.ops import cudnn, faults, kernels
 
 _log = logging.getLogger(__name__)
-# Below it the windows are so short that launching them costs more than cuDNN saves.
+# Shorter windows should cost more to launch than cuDNN saves. This is a guess, not a measurement.
 _LEAST_CLIP = 16
 
 
 def obstacle(layer: Any, *, training: bool) -> str | None:
     """What keeps this layer from cuDNN on this machine, whatever it is asked to use."""
     obstacles = {
-        "there is no GPU": not cudnn.has_gpu(),
+        "there is no GPU": not kernels.has_gpu(),
         "cuDNN has no peepholes": layer.peepholes,
         "cuDNN has no recurrent dropout": training and layer.cell.recurrent_dropout,
         "cuDNN has only tanh and sigmoid, and cannot unroll": not is_usual(layer),

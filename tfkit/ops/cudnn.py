@@ -63,10 +63,6 @@ def cudnn_lstm(
     return tf.ensure_shape(outputs, [*inputs.shape[:2], weights.recurrent_kernel.shape[0]]), end
 
 
-def has_gpu() -> bool:
-    return bool(tf.config.get_visible_devices("GPU"))
-
-
 @functools.cache
 def agrees_with_portable() -> bool:
     """On a small input, with windows of both kinds. It warns if they differ or cuDNN fails."""

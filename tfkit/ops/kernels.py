@@ -35,6 +35,10 @@ def is_portable() -> bool:
     return not _use_xla.get()
 
 
+def has_gpu() -> bool:
+    return bool(tf.config.get_visible_devices("GPU"))
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function of tensors (or None, or ints) with XLA. No gradient flows through it.
 
@@ -77,7 +81,7 @@ def in_row_groups(
     A loop of small steps keeps only one CPU core busy, so the halves of a batch run side by side.
     """
     alone = tf.distribute.get_strategy().num_replicas_in_sync == 1
-    if not (alone and _use_xla.get() and _halve.get()) or tf.config.get_visible_devices("GPU"):
+    if not (alone and _use_xla.get() and _halve.get()) or has_gpu():
         return function(*batches)
     rows = tf.shape(batches[0])[0]
     sizes = [rows - rows // 2, rows // 2]

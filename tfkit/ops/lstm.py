@@ -214,10 +214,8 @@ def _backward(d_outputs: Any, dh: Any, dc: Any, x: Any, hs: Any, cs: Any, *rest:
     """Gradients for x, h0, c0 and the weights. `hs` and `cs` are the states before each step."""
     *gates, w, u, p, clip, mask, shown, scale = rest
     steps, real = tf.shape(mask)[1], _time_major(mask)[..., None]
-    d_outputs, shown = (
-        tf.cast(at_least_one_step(d_outputs), dh.dtype),
-        _time_major(shown)[..., None],
-    )
+    d_outputs = tf.cast(at_least_one_step(d_outputs), dh.dtype)
+    shown = _time_major(shown)[..., None]
     u_transposed = tf.transpose(u)
     peep = None if p is None else tf.cast(p, dh.dtype)
 

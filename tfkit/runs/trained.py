@@ -69,9 +69,8 @@ class TrainedRun:
                 f"{checkpoint} is damaged, or config.yaml or vocabularies.json has changed since "
                 "training. Restore them, or train again."
             ) from error
-        if (
-            self.config.training.lstm_kernel == "portable"
-        ):  # "cudnn" must not need a GPU to predict.
+        # A run trained on cuDNN must not need a GPU to predict, so only "portable" carries over.
+        if self.config.training.lstm_kernel == "portable":
             from tfkit.runs import kernels  # It imports TensorFlow.
 
             kernels.choose(task.model, "portable")
