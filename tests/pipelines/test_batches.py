@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfkit.pipelines.batches import Batches
+from tfkit.pipelines.boundaries import halve
 from tfkit.pipelines.bucketing import plan_buckets
 from tfkit.pipelines.cache import cached
 from tfkit.pipelines.store import ExampleStore
@@ -33,9 +34,9 @@ def batches_of(lengths, seed=0, **options):
     return Batches(store, sizes, buckets, seed, **options)
 
 
-@given(LENGTHS, st.integers(0, 3))
-def test_an_epoch_has_each_example_once_and_whole(lengths, epoch):
-    batches, expected, seen = batches_of(lengths), list(examples(lengths)), []
+@given(LENGTHS, st.integers(0, 3), st.sampled_from([None, {"x": [2, 7, 12], "letters": [1, 6]}]))
+def test_an_epoch_has_each_example_once_and_whole(lengths, epoch, trims):
+    batches, expected, seen = batches_of(lengths, trims=trims), list(examples(lengths)), []
     for step in range(epoch * batches.steps, (epoch + 1) * batches.steps):
         batch, positions = batches.read(step), batches.examples_at(step)
         seen += positions
@@ -47,6 +48,15 @@ def test_an_epoch_has_each_example_once_and_whole(lengths, epoch):
                 np.testing.assert_array_equal(field[(row, *map(slice, example.shape))], example)
                 assert field[row].sum() == example.sum()
     assert sorted(seen) == list(range(len(lengths)))
+
+
+def test_trimmed_batches_hold_no_padding_that_grouping_can_avoid():
+    lengths = np.array([3, 9] * 30)
+    store = ExampleStore.temporary(examples(lengths))
+    shapes = list(store.shapes.values())
+    buckets = plan_buckets(lengths[:, None], shapes, batch_size=3, boundaries=[9])
+    batches = Batches(store, lengths[:, None], buckets, 0, trims={"x": halve(lengths, [9], 3)})
+    assert sum(batches.read(step)["x"][..., 0].size for step in range(20)) == lengths.sum()
 
 
 def test_the_order_depends_on_the_seed_and_the_step_alone():

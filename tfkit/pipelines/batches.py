@@ -5,7 +5,7 @@ So a run can start at any step, every worker knows its share, and a bad row has 
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -18,7 +18,11 @@ Fields = dict[str, np.ndarray]
 
 
 class Batches:
-    """Each epoch has every example once. A bucket's last batch is filled with rows of zeros."""
+    """Each epoch has every example once. A bucket's last batch is filled with rows of zeros.
+
+    `trims` gives some fields the lengths that they may be cut to. A bucket's examples are then
+    grouped by those, and each batch is cut to the least that holds its rows.
+    """
 
     def __init__(
         self,
@@ -28,9 +32,14 @@ class Batches:
         seed: int,
         *,
         shortest_first: bool = False,
+        trims: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
         self._store, self._buckets, self._seed = store, buckets, seed
         self._shortest_first = shortest_first
+        self._trimmed = {
+            name: np.take(ends, np.searchsorted(ends, store.shapes[name][:, 0]))
+            for name, ends in (trims or {}).items()
+        }
         ascending = np.argsort(lengths.sum(axis=1), kind="stable")
         found = membership(lengths[ascending], [bucket.longest for bucket in buckets])
         self._members = [ascending[found == index] for index in range(len(buckets))]
@@ -45,7 +54,10 @@ class Batches:
         """`share` gives the rows to read, from their number. The others are left as zeros."""
         bucket, examples = self._at(step)
         places = {row: examples[row] for row in share(bucket.batch_size) if row < len(examples)}
-        return self._store.padded(places, bucket.batch_size, bucket.shapes)
+        shapes = dict(zip(self._store.shapes, bucket.shapes, strict=True))
+        for name, trimmed in self._trimmed.items():
+            shapes[name] = (min(shapes[name][0], trimmed[examples].max()), *shapes[name][1:])
+        return self._store.padded(places, bucket.batch_size, list(shapes.values()))
 
     def dataset(
         self, steps: Callable[[], Iterator[int]], share: Callable[[int], range] = range
@@ -65,12 +77,17 @@ class Batches:
         epoch, position = divmod(step, self.steps)
         return self._epoch(epoch)[position]
 
+    def _grouped(self, examples: np.ndarray) -> np.ndarray:
+        """Longest first, so that the rows of zeros fall in the shortest batch."""
+        keys = [-trimmed[examples] for trimmed in self._trimmed.values()]
+        return examples[np.lexsort(keys)] if keys else examples
+
     def _plan(self, epoch: int) -> list[tuple[Bucket, np.ndarray]]:
         random = np.random.default_rng([self._seed, epoch])
         in_order = self._shortest_first and epoch == 0
         batches: list[tuple[Bucket, np.ndarray]] = []
         for bucket, members in zip(self._buckets, self._members, strict=True):
-            order = members if in_order else random.permutation(members)
+            order = members if in_order else self._grouped(random.permutation(members))
             cuts = range(bucket.batch_size, len(order), bucket.batch_size)
             batches += zip(itertools.repeat(bucket), np.split(order, cuts))
         return batches if in_order else [batches[i] for i in random.permutation(len(batches))]

@@ -1,7 +1,7 @@
 """Choosing bucket boundaries that waste little on padding."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,14 @@ def fit_grid(lengths: np.ndarray, rows: float) -> list[tuple[int, ...]]:
     cuts = [fit_boundaries(column, rows * (column.mean() + 1), most) for column in lengths.T]
     cells = list(itertools.product(*cuts))
     return [cells[index] for index in np.unique(membership(lengths, cells))]
+
+
+def halve(lengths: np.ndarray, cuts: Iterable[int], rows: float) -> list[int]:
+    """Boundaries for lengths [N] that cut each range between `cuts` in two, where that pays."""
+    ranges = np.searchsorted(sorted(set(cuts)), lengths)
+    parts = (lengths[ranges == index] for index in np.unique(ranges))
+    # Such a cut makes no short batch, so its price is half a batch, not two.
+    return [end for part in parts for end in fit_boundaries(part, rows * part.mean() / 4, most=2)]
 
 
 def fit_boundaries(lengths: np.ndarray, batch_tokens: float, most: int = MAX_BUCKETS) -> list[int]:

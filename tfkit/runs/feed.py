@@ -14,12 +14,13 @@ from tfkit.corpora.records import in_chunks
 from tfkit.errors import DataWarning
 from tfkit.pipelines import lineage
 from tfkit.pipelines.batches import Batches
-from tfkit.pipelines.bucketing import plan_buckets
+from tfkit.pipelines.boundaries import halve
+from tfkit.pipelines.bucketing import Bucket, plan_buckets
 from tfkit.pipelines.cache import cached
 from tfkit.pipelines.store import Example
 from tfkit.pipelines.tuning import untuned
 from tfkit.runs.config import Config
-from tfkit.runs.recipe import Task, Vocabularies
+from tfkit.runs.recipe import Task, TrainingData, Vocabularies
 from tfkit.runs.settings import LOCATIONS
 
 _log = logging.getLogger(__name__)
@@ -53,8 +54,9 @@ class Feed:
                 boundaries=data.boundaries or config.data.boundaries,
                 replicas=replicas,
             )
+        trims = _trims(data, lengths, buckets) if data.trims and not config.data.boundaries else {}
         self._batches = Batches(
-            store, lengths, buckets, self._seed, shortest_first=data.shortest_first
+            store, lengths, buckets, self._seed, shortest_first=data.shortest_first, trims=trims
         )
         self.steps, self._first_step = self._batches.steps, 0
         _log.info("batches: %s an epoch, in %d bucket(s)", f"{self.steps:,}", len(buckets))
@@ -87,3 +89,9 @@ class Feed:
                 reported = time.monotonic()
                 _log.info("encoded: %s of %s examples", f"{done:,}", f"{len(self._records):,}")
             yield example
+
+
+def _trims(data: TrainingData, lengths: np.ndarray, buckets: list[Bucket]) -> dict[str, list[int]]:
+    cuts = np.transpose(data.boundaries or [bucket.longest for bucket in buckets])
+    rows = float(np.median([bucket.batch_size for bucket in buckets]))
+    return {name: halve(lengths[:, i], cuts[i], rows) for i, name in enumerate(data.lengths)}

@@ -35,6 +35,7 @@ class TrainingData:
     settings: Any = None  # As JSON, what `encode` depends on besides the vocabularies.
     shortest_first: bool = False  # Whether the first epoch goes from short to long.
     boundaries: list[Any] | None = None  # In place of the config's.
+    trims: bool = False  # Whether a batch's `lengths` may be cut shorter than its fitted bucket's.
 
 
 @dataclasses.dataclass(frozen=True)

@@ -35,7 +35,7 @@ def training_data(characters: list[str], log_mel: LogMel, config: AsrConfig) -> 
 
     batch = functools.partial(augment, config.augmentation, log_mel)
     settings = [config.features.model_dump(), config.model.stride]
-    return TrainingData(encode, ("features",), batch, settings, shortest_first=True)
+    return TrainingData(encode, ("features",), batch, settings, shortest_first=True, trims=True)
 
 
 def evaluation_batches(records: list[Utterance], log_mel: LogMel) -> tf.data.Dataset:

@@ -67,8 +67,8 @@ def training_data(subwords: Subwords, buckets: list[Any], config: ChatConfig) ->
         prompt = tf.where(chance < config.model.prompt_dropout, no_prompts(prompt), prompt)
         return {"prompt": prompt, "reply": reply}, reply
 
-    context = config.data.context
-    return TrainingData(examples, ("prompt", "reply"), batch, context, boundaries=buckets)
+    context, sides = config.data.context, ("prompt", "reply")
+    return TrainingData(examples, sides, batch, context, boundaries=buckets, trims=True)
 
 
 def no_prompts(like: tf.Tensor) -> tf.Tensor:
