@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: install quickstart quickstart-srl lint bench
 .PHONY: test test-all test-slow test-keras-3.15 test-kenlm test-addons test-browser test-install
-.PHONY: test-endurance test-gpu
+.PHONY: test-encoders test-endurance test-gpu
 
 install: $(READY)
 
@@ -36,9 +36,9 @@ quickstart-srl: $(READY)
 	$(BIN)/tfkit predict $(OUT) "The girl [sent] a photo to her uncle on Monday."
 
 test: $(READY)
-	$(PYTEST) -m 'not (slow or endurance or kenlm or browser or addons or gpu)'
+	$(PYTEST) -m 'not (slow or endurance or kenlm or browser or addons or encoders or gpu)'
 
-test-all: test test-slow test-keras-3.15 test-kenlm test-addons test-browser test-install
+test-all: test test-slow test-keras-3.15 test-kenlm test-addons test-encoders test-browser test-install
 
 test-slow: $(READY)
 	$(PYTEST) -m slow
@@ -72,6 +72,21 @@ build/addons/.installed:
 
 test-addons: $(READY) build/addons/.installed
 	$(BIN)/pytest -m addons tests/addons
+
+# The extra needs an older Keras, so it has an environment of its own.
+build/encoders/.installed: pyproject.toml
+	$(PYTHON) -m venv build/encoders
+	build/encoders/bin/pip install --quiet --editable '.[dev,encoders]'
+	touch $@
+
+build/torch/.transformers: build/torch/.installed
+	build/torch/bin/pip install --quiet 'transformers==5.27.1'
+	touch $@
+
+# This needs the Hugging Face hub.
+test-encoders: MARKS := encoders and not large
+test-encoders: build/encoders/.installed build/torch/.transformers
+	build/encoders/bin/pytest -n 2 --dist loadfile -m '$(MARKS)' tests/encoders tests/cli/test_encoder.py
 
 # This needs chromium on the PATH.
 test-browser: $(READY)

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from benchmarks.sides.serving import Problem, Work
 from benchmarks.sides.training import Batch, settings
+from tfkit.pipelines.computed import listed
 
 
 def compiled(function: Callable[..., Any], *arrays: Any, xla: bool = False) -> Work:
@@ -49,5 +50,4 @@ def dataset(batches: list[Batch]) -> tf.data.Dataset:
         k: tf.TensorSpec([None, None, *x.shape[2:]][: x.ndim], x.dtype)
         for k, x in batches[0].items()
     }
-    data = tf.data.Dataset.from_generator(lambda: batches, output_signature=specs)
-    return data.apply(tf.data.experimental.assert_cardinality(len(batches))).prefetch(4)
+    return listed(batches, specs).prefetch(4)

@@ -17,7 +17,7 @@ from tfkit.training.schedule import Schedule
 
 def create(run, recipe):
     with run.writing(resume=False):
-        run.create(Config(recipe=recipe), {}, {}, {}, Report({}, []))
+        run.create(Config(recipe=recipe), {}, {}, {}, Report({}, []), {})
 
 
 @pytest.mark.parametrize(("keep", "epoch"), [("best", 2), ("last", 4)])

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tfkit.cli import options, terminal
+from tfkit.cli import memory, options, terminal
 from tfkit.display import printable
 from tfkit.errors import UsageError
 from tfkit.recipes import NAMES
@@ -72,6 +72,7 @@ def train(
 
 
 def _strategy(config: Config, stack: contextlib.ExitStack) -> Any:
+    memory.keep_freed_memory()
     terminal.import_tensorflow_quietly()
     from tfkit.training import replicas, workers
 

@@ -5,13 +5,15 @@ So a run can start at any step, every worker knows its share, and a bad row has 
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
 
 from tfkit.pipelines.boundaries import membership
 from tfkit.pipelines.bucketing import Bucket
+from tfkit.pipelines.computed import computed
+from tfkit.pipelines.joining import JoinedStore
 from tfkit.pipelines.store import ExampleStore
 
 Fields = dict[str, np.ndarray]
@@ -26,7 +28,7 @@ class Batches:
 
     def __init__(
         self,
-        store: ExampleStore,
+        store: ExampleStore | JoinedStore,
         lengths: np.ndarray,
         buckets: Sequence[Bucket],
         seed: int,
@@ -60,18 +62,23 @@ class Batches:
         return self._store.padded(places, bucket.batch_size, list(shapes.values()))
 
     def dataset(
-        self, steps: Callable[[], Iterator[int]], share: Callable[[int], range] = range
+        self, steps: Callable[[], tuple[int, int]], share: Callable[[int], range] = range
     ) -> tf.data.Dataset:
-        """Of steps and their fields. An axis that all examples agree on has a static size."""
+        """Of steps and their fields. `steps` gives a start and a stop each time reading begins.
+
+        An axis that all examples agree on has a static size.
+        """
         specs = {}
         for name, shapes in self._store.shapes.items():
             inner = [int(axis[0]) if np.ptp(axis) == 0 else None for axis in shapes.T[1:]]
             shape = [None] * min(1 + shapes.shape[1], 2) + inner
             specs[name] = tf.TensorSpec(shape, self._store.dtypes[name])
-        return tf.data.Dataset.from_generator(
-            lambda: ((step, self.read(step, share)) for step in steps()),
-            output_signature=(tf.TensorSpec([], tf.int64), specs),
+        bounds = computed(lambda: np.array(steps(), np.int64), tf.TensorSpec([2], tf.int64))
+        read = computed(lambda step: self.read(int(step), share), specs)
+        numbers = tf.data.Dataset.range(1).flat_map(
+            lambda _: tf.data.Dataset.range(*tf.unstack(bounds()))
         )
+        return numbers.map(lambda step: (step, read(step)))
 
     def _at(self, step: int) -> tuple[Bucket, np.ndarray]:
         epoch, position = divmod(step, self.steps)

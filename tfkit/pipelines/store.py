@@ -64,6 +64,16 @@ class ExampleStore:
     def __len__(self) -> int:
         return len(self._starts) - 1
 
+    def __getitem__(self, example: int) -> Example:
+        with self._reading:
+            self._file.seek(self._starts[example])
+            content = self._file.read(self._starts[example + 1] - self._starts[example])
+        fields, offset = {}, 0
+        for name, dtype in self.dtypes.items():
+            fields[name] = np.ndarray(self.shapes[name][example].tolist(), dtype, content, offset)
+            offset += fields[name].nbytes
+        return fields
+
     def padded(
         self, places: Mapping[int, int], rows: int, shapes: Sequence[Sequence[int]]
     ) -> dict[str, np.ndarray]:
@@ -73,13 +83,6 @@ class ExampleStore:
             for (name, dtype), shape in zip(self.dtypes.items(), shapes, strict=True)
         }
         for row, example in places.items():
-            with self._reading:
-                self._file.seek(self._starts[example])
-                content = self._file.read(self._starts[example + 1] - self._starts[example])
-            offset = 0
-            for name, field in batch.items():
-                shape = self.shapes[name][example].tolist()
-                values = np.ndarray(shape, field.dtype, content, offset)
-                field[row, ...][tuple(map(slice, shape))] = values
-                offset += values.nbytes
+            for name, values in self[example].items():
+                batch[name][row, ...][tuple(map(slice, values.shape))] = values
         return batch

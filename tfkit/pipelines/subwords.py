@@ -13,11 +13,13 @@ import numpy as np
 import sentencepiece
 import tensorflow as tf
 
+from tfkit.pipelines.merging import NO_MERGE, merged
+
 PADDING_ID, END_ID = 0, 1
 _FIRST_BYTE_ID = 2
 RESERVED = _FIRST_BYTE_ID + 256
 _SPACE_MARK = "\u2581"
-# Merging is quadratic in a word's length, and Chinese or a URL may run on without a space.
+# Chinese or a URL may run on without a space.
 _LONGEST_WORD = 64
 _CHUNK = 8192
 _MOST_LINES_LEARNT = 200_000
@@ -95,16 +97,8 @@ class Subwords(tf.Module):
 
     def _encode_words(self, words: tf.Tensor) -> tf.RaggedTensor:
         characters = tf.strings.unicode_split(words, "UTF-8")
-        symbols, word = characters.values, characters.value_rowids()
-        offset = tf.range(tf.size(word, tf.int64)) - tf.gather(characters.row_starts(), word)
-        part = tf.cumsum(tf.cast(offset % _LONGEST_WORD == 0, tf.int32))
-        vectors = [tf.TensorShape([None])] * 3
-        _, symbols, _, word = tf.while_loop(
-            lambda merged, *_: merged,
-            lambda _, *state: self._merge(*state),
-            (True, symbols, part, word),
-            shape_invariants=(tf.TensorShape([]), *vectors),
-        )
+        pieces = merged(characters, self._rank, _LONGEST_WORD)
+        symbols, word = pieces.values, pieces.value_rowids()
         ids = tf.cast(self.table.lookup(symbols), tf.int32)
         known = ids < self.size
         spelt = tf.strings.reduce_join(tf.boolean_mask(symbols, ~known))
@@ -117,14 +111,6 @@ class Subwords(tf.Module):
             ids, tf.repeat(word, counts), characters.nrows(), validate=False
         )
 
-    def _merge(self, symbols: tf.Tensor, part: tf.Tensor, word: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        """In each part, the first of the best pairs. Also returns whether there was any."""
-        joined = symbols + tf.roll(symbols, -1, axis=0)
-        count, none = tf.size(symbols, tf.int64), tf.constant(self.size, tf.int64)
-        inside = part == tf.pad(part, [[0, 1]])[1:]
-        rank = tf.where(inside, self.table.lookup(joined), none)
-        order = rank * count + tf.range(count)
-        merges = (rank < none) & (order == tf.gather(tf.math.segment_min(order, part), part))
-        kept = ~tf.roll(merges, 1, axis=0)
-        state = (tf.where(merges, joined, symbols), part, word)
-        return tf.reduce_any(merges), *(tf.boolean_mask(x, kept) for x in state)
+    def _rank(self, left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
+        ids = self.table.lookup(left + right)
+        return tf.where(ids < self.size, ids, NO_MERGE)

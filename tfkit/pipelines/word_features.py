@@ -3,8 +3,9 @@
 import collections
 from collections.abc import Iterable
 
-import numpy as np
 import tensorflow as tf
+
+from tfkit.pipelines.tables import table_of
 
 PADDING_ID, UNKNOWN_ID = 0, 1
 FEATURES_PER_WORD = 7
@@ -47,13 +48,10 @@ class WordFeatures(tf.Module):
 
     def __init__(self, vocabulary: list[str]) -> None:
         super().__init__()
-        ids = np.arange(len(vocabulary), dtype=np.int64)
-        self.table = tf.lookup.StaticHashTable(
-            tf.lookup.KeyValueTensorInitializer(vocabulary, ids), UNKNOWN_ID
-        )
+        self.table = table_of({name: i for i, name in enumerate(vocabulary)}, UNKNOWN_ID)
 
     def __call__(self, words: tf.Tensor) -> tf.Tensor:
         distinct, positions = tf.unique(tf.reshape(words, [-1]))
-        ids = tf.cast(self.table.lookup(describe(distinct)), tf.int32)
+        ids = self.table.lookup(describe(distinct))
         ids = tf.where((distinct == "")[:, None], PADDING_ID, ids)
         return tf.gather(ids, tf.reshape(positions, tf.shape(words)))

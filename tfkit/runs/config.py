@@ -73,6 +73,11 @@ class TrainingConfig(Section):
     def epoch_limit(self) -> int | None:
         return self.epochs or (None if self.minutes else DEFAULT_EPOCHS)
 
+    @property
+    def pretrained_pace(self) -> float:
+        """The share of the learning rate that pretrained weights get."""
+        return 1.0
+
 
 class Config(Section):
     recipe: str

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -17,14 +16,16 @@ from tfkit.pipelines.batches import Batches
 from tfkit.pipelines.boundaries import halve
 from tfkit.pipelines.bucketing import Bucket, plan_buckets
 from tfkit.pipelines.cache import cached
+from tfkit.pipelines.joining import JoinedStore
 from tfkit.pipelines.store import Example
 from tfkit.pipelines.tuning import untuned
 from tfkit.runs.config import Config
+from tfkit.runs.progress import reported
 from tfkit.runs.recipe import Task, TrainingData, Vocabularies
 from tfkit.runs.settings import LOCATIONS
 
 _log = logging.getLogger(__name__)
-_SECONDS_BETWEEN_REPORTS = 30
+_ENDLESS = 2**62
 _NOT_IN_AN_EXAMPLE = {*LOCATIONS, "max_overlap", "max_tokens", "batch_size", "boundaries"}
 
 
@@ -43,7 +44,8 @@ class Feed:
         self._data = data = task.training_data(records)
         reading = config.data.model_dump(mode="json", exclude=_NOT_IN_AN_EXAMPLE)
         sources = [*described["files"].values(), described["contents"], reading]
-        store = cached([config.recipe, sources, vocabularies, data.settings], self._encoded)
+        own = cached([config.recipe, sources, vocabularies, data.settings], self._encoded)
+        store = JoinedStore(own, data.shared) if data.shared else own
         lengths = np.stack([store.shapes[name][:, 0] for name in data.lengths], axis=1)
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # The report has them.
             buckets = plan_buckets(
@@ -66,11 +68,12 @@ class Feed:
 
     def dataset(self, share: Callable[[int], range]) -> tf.data.Dataset:
         """Endless, from where `start_at` has said by the time that reading begins."""
-        steps = self._batches.dataset(lambda: itertools.count(self._first_step), share)
+        steps = self._batches.dataset(lambda: (self._first_step, _ENDLESS), share)
         return lineage.note(untuned(steps.map(self._batch).prefetch(4)), holds_own_share=True)
 
     def batch_at(self, epoch: int, index: int) -> Any:
-        steps = self._batches.dataset(lambda: iter([epoch * self.steps + index]))
+        step = epoch * self.steps + index
+        steps = self._batches.dataset(lambda: (step, step + 1))
         return untuned(steps.map(self._batch)).get_single_element()
 
     def name_of(self, epoch: int, index: int, row: int) -> str | None:
@@ -83,12 +86,7 @@ class Feed:
 
     def _encoded(self) -> Iterator[Example]:
         examples = itertools.chain.from_iterable(map(self._data.encode, in_chunks(self._records)))
-        reported = time.monotonic()
-        for done, example in enumerate(examples):
-            if time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:
-                reported = time.monotonic()
-                _log.info("encoded: %s of %s examples", f"{done:,}", f"{len(self._records):,}")
-            yield example
+        return reported(examples, len(self._records), "examples")
 
 
 def _trims(data: TrainingData, lengths: np.ndarray, buckets: list[Bucket]) -> dict[str, list[int]]:

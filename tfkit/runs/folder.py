@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,7 @@ class RunFolder:
         facts: Mapping[str, Any],
         splits: Mapping[str, Split[Any]],
         report: Report,
+        copies: Mapping[str, Path],
     ) -> None:
         """`run.json` comes last, so a folder that has it has the rest."""
         self._require_unused()
@@ -67,6 +69,9 @@ class RunFolder:
         self._write_config(config)
         _write_json(self.vocabulary_file, vocabularies)
         self._write_removed(splits)
+        for name, source in copies.items():
+            with files.replacing(self.path / name) as partial:
+                shutil.copyfile(source, partial)
         _write_json(self.path / "validation.json", report.to_dict())
         _write_json(self._record, {"format_version": FORMAT_VERSION, "status": "training", **facts})
 

@@ -1,11 +1,26 @@
-"""Progress bars for the epoch and the whole run, on a terminal's standard error."""
+"""Progress on standard error: lines while examples are encoded, and a terminal's bars after."""
 
-from collections.abc import Callable
-from typing import Any
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import keras
 import rich.console
 import rich.progress
+
+_log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_REPORTS = 30
+T = TypeVar("T")
+
+
+def reported(items: Iterable[T], total: int, what: str) -> Iterator[T]:
+    last = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() > last + _SECONDS_BETWEEN_REPORTS:
+            last = time.monotonic()
+            _log.info("encoded: %s of %s %s", f"{done:,}", f"{total:,}", what)
+        yield item
 
 
 class ProgressBars(keras.callbacks.Callback):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import tensorflow as tf
 
     from tfkit.export.saved_model import Serving
+    from tfkit.pipelines.joining import SharedFields
     from tfkit.pipelines.store import Example
 
 # What a recipe learns from train before the first step, as JSON.
@@ -36,6 +37,7 @@ class TrainingData:
     shortest_first: bool = False  # Whether the first epoch goes from short to long.
     boundaries: list[Any] | None = None  # In place of the config's.
     trims: bool = False  # Whether a batch's `lengths` may be cut shorter than its fitted bucket's.
+    shared: "SharedFields | None" = None  # More fields of each example, from another store.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,6 +91,13 @@ class Task(abc.ABC):
 
     model: "keras.Model"
     shows_confidence = False  # Whether `predict` is asked for it, of a recipe that has it.
+
+    def files(self) -> Mapping[str, Path]:
+        """Those that a run keeps a copy of, by their paths in its folder."""
+        return {}
+
+    def pretrained_weights(self) -> Sequence["keras.Variable"]:
+        return ()
 
     @abc.abstractmethod
     def compile(self, optimizer: "keras.optimizers.Optimizer") -> None: ...
@@ -170,6 +179,10 @@ class Recipe(abc.ABC):
     @abc.abstractmethod
     def mistake(self, prediction: dict[str, Any]) -> Mistake:
         """From one of an evaluation's predictions."""
+
+    def with_copies(self, config: Any, run: Path) -> Any:
+        """The config for a run that has begun, which names its copies of `Task.files`."""
+        return config
 
     @abc.abstractmethod
     def task(self, config: Any, vocabularies: Vocabularies) -> Task: ...

@@ -16,7 +16,8 @@ from tfkit.runs.config import Config, TrainingConfig
 from tfkit.runs.feed import Feed
 from tfkit.runs.folder import RunFolder
 from tfkit.runs.job import Job
-from tfkit.runs.recipe import Recipe
+from tfkit.runs.recipe import Recipe, Task
+from tfkit.training.adamw import AdamW
 from tfkit.training.soap import Soap
 from tfkit.training.workers import Workers
 
@@ -51,9 +52,10 @@ def train(
     vocabularies, planned_for = workers.chiefs_json([vocabularies, planned_for])
 
     keras.utils.set_random_seed(config.training.seed)
+    located = recipe.with_copies(config, run.path) if run.is_begun() else config
     with strategy.scope():
-        task = recipe.task(config, vocabularies)
-        task.compile(_optimizer(config.training))
+        task = recipe.task(located, vocabularies)
+        task.compile(_optimizer(config.training, task))
     lstm_kernels = kernels.choose(task.model, config.training.lstm_kernel)
     _log.info(
         "model: %s weights on %d replica(s)", f"{task.model.count_params():,}", workers.replicas
@@ -67,7 +69,7 @@ def train(
     if report:
         facts = {"recipe": config.recipe, "seed": config.training.seed, "versions": _versions()}
         facts |= {"batched_for_replicas": planned_for, "data": data}
-        run.create(config, vocabularies, facts, splits, report)
+        run.create(config, vocabularies, facts, splits, report, task.files())
     else:
         run.reopen(config, data=data)
     run.update(lstm_kernels=lstm_kernels)
@@ -94,13 +96,15 @@ def _require_agreement(workers: Workers, config: Config, data: changes.Described
         raise WorkerError(f"The workers differ. {how}. Give each the same command and data.")
 
 
-def _optimizer(training: TrainingConfig) -> keras.optimizers.Optimizer:
-    kind = Soap if training.optimizer == "soap" else keras.optimizers.AdamW
+def _optimizer(training: TrainingConfig, task: Task) -> keras.optimizers.Optimizer:
+    kind = Soap if training.optimizer == "soap" else AdamW
     return kind(
         training.learning_rate,
         beta_2=0.98,
         weight_decay=training.weight_decay,
         global_clipnorm=training.clip_norm,
+        pretrained=task.pretrained_weights(),
+        pace=training.pretrained_pace,
     )
 
 

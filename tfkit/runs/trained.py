@@ -61,7 +61,8 @@ class TrainedRun:
 
     def load_task(self) -> Task:
         checkpoint = self.checkpoint
-        task = self.recipe.task(self.config, self.folder.vocabularies())
+        config = self.recipe.with_copies(self.config, self.folder.path)
+        task = self.recipe.task(config, self.folder.vocabularies())
         try:
             task.model.load_weights(checkpoint)
         except (OSError, KeyError, ValueError) as error:

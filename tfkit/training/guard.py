@@ -9,6 +9,7 @@ import keras
 import tensorflow as tf
 
 from tfkit.training import keras_internals
+from tfkit.training.adamw import AdamW
 from tfkit.training.replicas import sum_over_replicas
 from tfkit.training.soap import Soap
 
@@ -18,7 +19,7 @@ _WORTH_COMPILING = 200_000
 
 def updates_every_row(optimizer: keras.optimizers.Optimizer) -> bool:
     """Adam's moments decay in all of a table, so a sparse gradient saves it nothing."""
-    return type(optimizer) in (keras.optimizers.Adam, keras.optimizers.AdamW, Soap)
+    return type(optimizer) in (keras.optimizers.Adam, keras.optimizers.AdamW, AdamW, Soap)
 
 
 def statistics_of(model: keras.Model) -> list[keras.Variable]:

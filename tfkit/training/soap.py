@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfkit.training.adamw import AdamW
 from tfkit.training.fitting import fitting_of
 
 _NARROWEST, _WIDEST = 16, 1024
@@ -26,7 +27,7 @@ class _Frame(NamedTuple):
     square: keras.Variable
 
 
-class Soap(keras.optimizers.AdamW):
+class Soap(AdamW):
     """It takes dense gradients, and is AdamW until `TurnBases` first calls `turn`."""
 
     def build(self, variables: list[keras.Variable]) -> None:
@@ -63,7 +64,8 @@ class Soap(keras.optimizers.AdamW):
         self.assign_add(frame.mean, (1 - self.beta_1) * (turned - frame.mean))
         self.assign_add(frame.square, (1 - self.beta_2) * (tf.square(turned) - frame.square))
         count = tf.cast(self.iterations + 1, tf.float32)
-        rate = learning_rate * tf.sqrt(1 - self.beta_2**count) / (1 - self.beta_1**count)
+        rate = self.rate_of(variable, learning_rate)
+        rate = rate * tf.sqrt(1 - self.beta_2**count) / (1 - self.beta_1**count)
         step = rate * frame.mean / (tf.sqrt(frame.square) + self.epsilon)
         self.assign_sub(variable, _apply(frame, frame.basis, step))
 

@@ -12,6 +12,7 @@ import tensorflow as tf
 from tfkit.findings import Finding, Report
 from tfkit.pipelines import lineage
 from tfkit.pipelines.boundaries import bucket_sizes
+from tfkit.pipelines.computed import listed
 from tfkit.pipelines.reading import Reading, batched
 from tfkit.pipelines.splits import MAX_OVERLAP, train_first
 from tfkit.validation import batching, elements, models, stages, survey
@@ -116,7 +117,7 @@ def _sample(split: Any) -> tuple[tf.data.Dataset, Any] | None:
         specs = tf.nest.map_structure(
             lambda x: tf.TensorSpec([None, *x.shape[1:]][: x.shape.rank], x.dtype), singles[0]
         )
-        split = tf.data.Dataset.from_generator(lambda: singles, output_signature=specs)
+        split = listed(singles, specs)
     few = split.take(1000).ignore_errors().take(1 if lineage.is_batched(split) else _SAMPLE_ROWS)
     few = few.cache()
     if not list(few):

@@ -51,7 +51,7 @@ def evaluation_batches(records: list[Utterance], log_mel: LogMel) -> tf.data.Dat
     def without_filling(_: tf.Tensor, fields: dict[str, tf.Tensor]) -> tuple[tf.Tensor, ...]:
         return tuple(fields[x][fields["frames"] > 0] for x in ("position", "features", "frames"))
 
-    return batches.dataset(lambda: iter(range(batches.steps))).map(without_filling)
+    return batches.dataset(lambda: (0, batches.steps)).map(without_filling)
 
 
 def _hearing(log_mel: LogMel, dtype: type[np.floating]) -> Callable[[Utterance], Example]:

@@ -14,7 +14,7 @@ from tfkit.errors import DataError
 from tfkit.recipes.srl import scoring
 from tfkit.recipes.srl.config import SrlConfig
 from tfkit.runs.recipe import Mistake, Task, Vocabularies
-from tfkit.runs.tagging.recipe import TaggingRecipe, document_of
+from tfkit.runs.tagging.recipe import TaggingRecipe, document_of, encoder_digests
 from tfkit.tags import spans_to_tags
 
 
@@ -45,7 +45,7 @@ class SrlRecipe(TaggingRecipe):
     def vocabularies(self, train: Sequence[Proposition], config: SrlConfig) -> Vocabularies:
         from tfkit.recipes.srl.examples import build_vocabularies
 
-        return build_vocabularies(train, config.model)
+        return encoder_digests(config.model) | build_vocabularies(train, config.model)
 
     def fields(self, record: Proposition) -> dict[str, Any]:
         tags = spans_to_tags(record.spans, record.length)

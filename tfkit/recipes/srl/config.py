@@ -5,15 +5,15 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from tfkit.corpora.srl import Format
-from tfkit.runs.config import Config, Rate, Section, Size
-from tfkit.runs.tagging.recipe import TaggingData
+from tfkit.runs.config import Config, Rate, Size
+from tfkit.runs.tagging.config import TaggingData, TaggingModel, TaggingTraining
 
 
 class SrlData(TaggingData):
     format: Format = "auto"
 
 
-class SrlModel(Section):
+class SrlModel(TaggingModel):
     layers: Annotated[int, Field(ge=1, le=64)] = 4
     units: Size = 128
     embedding_size: Size = 64
@@ -30,4 +30,5 @@ class SrlModel(Section):
 
 class SrlConfig(Config):
     data: SrlData = SrlData()
+    training: TaggingTraining = TaggingTraining()
     model: SrlModel = SrlModel()

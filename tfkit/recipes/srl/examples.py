@@ -52,8 +52,9 @@ def training_data(
             yield {"features": word_ids} | {k: np.array(v, np.int32) for k, v in example.items()}
 
     def batch(fields: dict[str, tf.Tensor], seed: tf.Tensor) -> tuple[Any, Any]:
-        inputs = {"features": hide(fields["features"], seed), "predicate": fields["predicate"]}
-        return inputs, {name: field for name, field in fields.items() if name not in inputs}
+        targets = {name: fields[name] for name in ("roles", "syntax") if name in fields}
+        inputs = {name: field for name, field in fields.items() if name not in targets}
+        return inputs | {"features": hide(fields["features"], seed)}, targets
 
     return TrainingData(encode, ("roles",), batch)
 

@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfkit.encoders.stages import EncodedWords
 from tfkit.layers import CRF, LSTM, Embedding
 from tfkit.pipelines.word_features import PADDING_ID
 from tfkit.recipes.srl.config import SrlModel
@@ -52,10 +53,13 @@ class Block(keras.layers.Layer):
 class SrlNetwork(Model):
     """From `features` [B, T, F] and `predicate` [B] to `roles` [B, T] and perhaps `syntax`."""
 
-    def __init__(self, config: SrlModel, vocabularies: Vocabularies) -> None:
+    def __init__(
+        self, config: SrlModel, vocabularies: Vocabularies, pretrained: EncodedWords | None = None
+    ) -> None:
         super().__init__(name="srl")
         self.features = feature_embedding(len(vocabularies["features"]), config.embedding_size)
         self.word_dropout = sequence_dropout(config.embedding_dropout)
+        self.pretrained = pretrained
         self.from_word = keras.layers.Dense(config.units)
         self.from_predicate = keras.layers.Dense(config.units, use_bias=False)
         self.distances = Embedding(
@@ -68,7 +72,8 @@ class SrlNetwork(Model):
         parts_of_speech = vocabularies["parts_of_speech"]
         self.pos = keras.layers.Dense(len(parts_of_speech)) if parts_of_speech else None
 
-        word_shape, stream_shape = (None, None, config.embedding_size), (None, None, config.units)
+        word_size = config.embedding_size + (pretrained.size if pretrained else 0)
+        word_shape, stream_shape = (None, None, word_size), (None, None, config.units)
         for layer in (self.features, self.distances, self.from_word, self.from_predicate):
             layer.build(word_shape)
         for layer in filter(None, [*self.blocks, self.crf, self.pos]):
@@ -87,6 +92,8 @@ class SrlNetwork(Model):
         mask = features[:, :, 0] != PADDING_ID
         words = _EMBEDDING_SCALE * tf.reduce_sum(self.features(features), axis=2)
         words = self.word_dropout(words, training=training)
+        if self.pretrained:
+            words = self.pretrained(words, inputs, training=training)
         place = tf.cumsum(tf.cast(mask, tf.int32), axis=1)
         distance = place - tf.gather(place, predicate, batch_dims=1)[:, None]
         stream = (

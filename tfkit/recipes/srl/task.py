@@ -13,7 +13,8 @@ from tfkit.recipes.srl import examples, scoring
 from tfkit.recipes.srl.config import SrlModel
 from tfkit.recipes.srl.model import SrlNetwork
 from tfkit.runs.recipe import Evaluation, Prediction, TrainingData, Vocabularies
-from tfkit.runs.tagging.task import TaggingTask, describe_spans, span_rows
+from tfkit.runs.tagging.encoded import encoder_of
+from tfkit.runs.tagging.task import Inputs, TaggingTask, describe_spans, span_rows
 from tfkit.runs.tagging.words import known_words
 from tfkit.tags import spans_to_tags, tags_to_spans
 
@@ -25,8 +26,9 @@ class SrlTask(TaggingTask):
         self._config = config
         self._vocabularies = vocabularies
         self._features = WordFeatures(vocabularies["features"])
-        self.model = SrlNetwork(config, vocabularies)
-        super().__init__(self._features, known_words(vocabularies["features"]))
+        encoder = encoder_of(config, vocabularies)
+        self.model = SrlNetwork(config, vocabularies, encoder.layer if encoder else None)
+        super().__init__(self._features, known_words(vocabularies["features"]), encoder)
 
     def compile(self, optimizer: keras.optimizers.Optimizer) -> None:
         if self.model.pos is None:
@@ -38,7 +40,8 @@ class SrlTask(TaggingTask):
         self.model.compile(optimizer, {"syntax": syntax}, {"syntax": self._config.pos_weight})
 
     def training_data(self, records: Sequence[Proposition]) -> TrainingData:
-        return examples.training_data(records, self._features, self._vocabularies, self._config)
+        data = examples.training_data(records, self._features, self._vocabularies, self._config)
+        return self.with_encoder(data, records)
 
     def score(self, records: list[Proposition], batches: tf.data.Dataset) -> Evaluation:
         results = self._described(records, batches)
@@ -53,8 +56,9 @@ class SrlTask(TaggingTask):
             title = scoring.marked(result["words"], result["predicate"])
             yield Prediction(result, title, span_rows(result["roles"], "role"))
 
-    def encode(self, words: tf.Tensor, *others: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        inputs = {"features": self._features(words), "predicate": _checked(*others, words=words)}
+    def encode(self, words: tf.Tensor, others: Inputs) -> tuple[tf.Tensor, tf.Tensor]:
+        predicate = _checked(others["predicate"], words=words)
+        inputs = others | {"features": self._features(words), "predicate": predicate}
         features, mask, _ = self.model.encode(inputs)
         return features, mask
 

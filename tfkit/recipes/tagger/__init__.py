@@ -15,7 +15,7 @@ from tfkit.recipes.tagger import tag_set
 from tfkit.recipes.tagger.config import TaggerConfig
 from tfkit.runs.recipe import Mistake, Task, Vocabularies
 from tfkit.runs.tagging import scores
-from tfkit.runs.tagging.recipe import TaggingRecipe, document_of
+from tfkit.runs.tagging.recipe import TaggingRecipe, document_of, encoder_digests
 
 
 class TaggerRecipe(TaggingRecipe):
@@ -41,7 +41,8 @@ class TaggerRecipe(TaggingRecipe):
     def vocabularies(self, train: Sequence[Sentence], config: TaggerConfig) -> Vocabularies:
         from tfkit.recipes.tagger import words
 
-        return tag_set.build_vocabularies(train) | words.build_vocabularies(train, config.model)
+        learnt = tag_set.build_vocabularies(train) | words.build_vocabularies(train, config.model)
+        return encoder_digests(config.model) | learnt
 
     def fields(self, record: Sentence) -> dict[str, Any]:
         tags = tag_set.gold_tags(record, "BIO")

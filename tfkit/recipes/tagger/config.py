@@ -7,8 +7,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from tfkit.corpora.tagged import Format
 from tfkit.corpora.tagged.schemes import Scheme
 from tfkit.corpora.tagged.sentence import Column
-from tfkit.runs.config import Config, Rate, Section, Size
-from tfkit.runs.tagging.recipe import TaggingData
+from tfkit.runs.config import Config, Rate, Size
+from tfkit.runs.tagging.config import TaggingData, TaggingModel, TaggingTraining
 
 
 class TaggerData(TaggingData):
@@ -19,7 +19,7 @@ class TaggerData(TaggingData):
     max_tokens: PositiveInt = 600
 
 
-class TaggerModel(Section):
+class TaggerModel(TaggingModel):
     layers: Annotated[int, Field(ge=1, le=64)] = 1
     units: Size = 128
     embedding_size: Size = 64
@@ -36,4 +36,5 @@ class TaggerModel(Section):
 
 class TaggerConfig(Config):
     data: TaggerData = TaggerData()
+    training: TaggingTraining = TaggingTraining()
     model: TaggerModel = TaggerModel()

@@ -15,7 +15,8 @@ from tfkit.recipes.tagger.model import TaggerNetwork
 from tfkit.recipes.tagger.words import WordInputs
 from tfkit.runs.recipe import Evaluation, Prediction, TrainingData, Vocabularies
 from tfkit.runs.tagging import scores
-from tfkit.runs.tagging.task import TaggingTask, describe_spans, span_rows
+from tfkit.runs.tagging.encoded import encoder_of
+from tfkit.runs.tagging.task import Inputs, TaggingTask, describe_spans, span_rows
 from tfkit.tags import Span, tags_to_spans
 
 
@@ -23,8 +24,9 @@ class TaggerTask(TaggingTask):
     def __init__(self, config: TaggerModel, vocabularies: Vocabularies) -> None:
         self._scheme = tag_set.scheme_in(vocabularies)
         self._inputs = WordInputs(config, vocabularies)
-        self.model = TaggerNetwork(config, vocabularies)
-        super().__init__(self._inputs, self._inputs.known_words)
+        encoder = encoder_of(config, vocabularies)
+        self.model = TaggerNetwork(config, vocabularies, encoder.layer if encoder else None)
+        super().__init__(self._inputs, self._inputs.known_words, encoder)
 
     def compile(self, optimizer: keras.optimizers.Optimizer) -> None:
         self.model.compile(optimizer)
@@ -42,10 +44,10 @@ class TaggerTask(TaggingTask):
             inputs = {name: field for name, field in fields.items() if name != "tags"}
             return noise(inputs, seed), fields["tags"]
 
-        return TrainingData(encode, ("tags",), batch)
+        return self.with_encoder(TrainingData(encode, ("tags",), batch), records)
 
-    def encode(self, words: tf.Tensor, *others: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        features, mask = self.model.encode(self._inputs(words))
+    def encode(self, words: tf.Tensor, others: Inputs) -> tuple[tf.Tensor, tf.Tensor]:
+        features, mask = self.model.encode(others | self._inputs(words))
         return features, mask
 
     def score(self, records: list[Sentence], batches: tf.data.Dataset) -> Evaluation:

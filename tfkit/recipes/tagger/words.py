@@ -1,8 +1,4 @@
-"""The tagger's input side: from raw words to ids, and from ids to a vector for each word.
-
-The rest of the recipe knows only `build_vocabularies`, `WordInputs` and `WordEncoder`, so another
-kind of encoder replaces this module alone.
-"""
+"""The tagger's input side: from raw words to ids, and from ids to a vector for each word."""
 
 import collections
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +10,7 @@ import tensorflow as tf
 from tfkit.corpora.tagged.sentence import Sentence
 from tfkit.layers import Embedding
 from tfkit.pipelines import word_features
+from tfkit.pipelines.tables import table_of
 from tfkit.pipelines.word_features import PADDING_ID, UNKNOWN_ID, WordFeatures
 from tfkit.recipes.tagger.config import TaggerModel
 from tfkit.runs.recipe import Vocabularies
@@ -44,7 +41,8 @@ class WordInputs(tf.Module):
         super().__init__()
         self._config = config
         self._features = WordFeatures(vocabularies["features"])
-        self._characters = _table(vocabularies["characters"])
+        ids = {name: position for position, name in enumerate(vocabularies["characters"])}
+        self._characters = table_of(ids, UNKNOWN_ID)
         self.known_words = tuple(shared.known_words(vocabularies["features"]))
 
     def __call__(self, words: tf.Tensor) -> Ids:
@@ -65,8 +63,7 @@ class WordInputs(tf.Module):
         half = _CHARACTERS // 2
         cut = tf.strings.regex_replace(distinct, rf"(?s)^(.{{{half}}}).+(.{{{half}}})$", r"\1\2")
         characters = tf.strings.unicode_split(cut, "UTF-8").to_tensor("", shape=[None, _CHARACTERS])
-        ids = tf.cast(self._characters.lookup(characters), tf.int32)
-        ids = tf.where(characters == "", PADDING_ID, ids)
+        ids = tf.where(characters == "", PADDING_ID, self._characters.lookup(characters))
         return tf.gather(ids, tf.reshape(positions, tf.shape(words)))
 
 
@@ -106,8 +103,3 @@ class WordEncoder(keras.layers.Layer):
 
 def _words(records: Sequence[Sentence]) -> Iterator[str]:
     return (word for record in records for word in record.words)
-
-
-def _table(names: list[str]) -> tf.lookup.StaticHashTable:
-    ids = np.arange(len(names), dtype=np.int64)
-    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(names, ids), UNKNOWN_ID)

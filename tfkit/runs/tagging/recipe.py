@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from pydantic import PositiveInt
 
 from tfkit.corpora.split import Reason, Split
 from tfkit.corpora.text import Place
-from tfkit.runs.config import DataConfig
 from tfkit.runs.recipe import Recipe, Vocabularies
+from tfkit.runs.tagging import pretrained
+from tfkit.runs.tagging.config import TaggingModel
 
 
 class Worded(Protocol):
@@ -22,10 +23,6 @@ class Worded(Protocol):
 
     @property
     def words(self) -> tuple[str, ...]: ...
-
-
-class TaggingData(DataConfig):
-    max_length: PositiveInt | None = None
 
 
 class TaggingRecipe(Recipe):
@@ -43,6 +40,17 @@ class TaggingRecipe(Recipe):
         self, records: Sequence[Any], config: Any, vocabularies: Vocabularies
     ) -> np.ndarray:
         return np.fromiter((len(record.words) for record in records), int)[:, None]
+
+    def with_copies(self, config: Any, run: Path) -> Any:
+        if config.model.encoder is None:
+            return config
+        model = config.model.model_copy(update={"encoder": str(run.absolute() / pretrained.FOLDER)})
+        return config.model_copy(update={"model": model})
+
+
+def encoder_digests(config: TaggingModel) -> Vocabularies:
+    """They tie a run to its encoder's files, as its vocabularies tie it to its words."""
+    return {"encoder": pretrained.choose(config).digests} if config.encoder else {}
 
 
 def document_of(record: Worded) -> str:

@@ -1,20 +1,24 @@
 """Running a model that ends in a CRF on raw words: in batches, in an export, with confidence."""
 
 import abc
-import functools
-from collections.abc import Iterable, Sequence
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from tfkit.export.saved_model import Serving
 from tfkit.pipelines.bucketing import bucket
 from tfkit.pipelines.tuning import untuned
-from tfkit.runs.recipe import Task
+from tfkit.runs.recipe import Task, TrainingData
+from tfkit.runs.tagging.encoded import Encoder
 from tfkit.runs.tagging.recipe import Worded
 from tfkit.tags import Span
 
+Inputs = dict[str, tf.Tensor]
 _EVALUATION_TOKENS = 4000
 _CONFIDENCE_DIGITS = 4
 
@@ -25,17 +29,34 @@ class TaggingTask(Task):
     # The integers that a record has beside its words, each served as int32 [B].
     other_inputs: tuple[str, ...] = ()
 
-    def __init__(self, lookup: tf.Module, known_words: Sequence[str]) -> None:
+    def __init__(
+        self, lookup: tf.Module, known_words: Sequence[str], encoder: Encoder | None
+    ) -> None:
         """`lookup` holds the tables that `encode` reads."""
-        self._lookup = lookup
-        self._probe_words = [*known_words[:500], "Zoë", "語", "42", "Unheard-of"]
+        self._lookup, self._encoder = lookup, encoder
+        self._functions: dict[bool, Any] = {}
+        self._probe_words = [*known_words[:500], "Zoë", "語", "42", "Unheard-of", "🙂", "\u200b"]
 
     @abc.abstractmethod
-    def encode(self, words: tf.Tensor, *others: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The CRF's features [B, T, D] and mask, from words [B, T] whose last step is padding."""
+    def encode(self, words: tf.Tensor, others: Inputs) -> tuple[tf.Tensor, tf.Tensor]:
+        """The CRF's features [B, T, D] and mask, from words [B, T] whose last step is padding.
+
+        `others` holds `other_inputs`, and what the frozen layers of an encoder gave.
+        """
+
+    def files(self) -> Mapping[str, Path]:
+        return self._encoder.files if self._encoder else {}
+
+    def pretrained_weights(self) -> Sequence[keras.Variable]:
+        tuned = self._encoder.layer.tuned if self._encoder else None
+        return list(tuned.trainable_weights) if tuned else []
+
+    def with_encoder(self, data: TrainingData, records: Sequence[Worded]) -> TrainingData:
+        shared = self._encoder.for_training(records) if self._encoder else None
+        return dataclasses.replace(data, shared=shared)
 
     def evaluation_batches(self, records: list[Any]) -> tf.data.Dataset:
-        """Batches of positions in `records`, words and the other inputs."""
+        """Batches of positions in `records`, words, the other inputs, and the encoder's."""
         words = tf.RaggedTensor.from_row_lengths(
             [word for record in records for word in record.words], [len(r.words) for r in records]
         )
@@ -44,10 +65,21 @@ class TaggingTask(Task):
             lambda i: (i, words[i], *[other[i] for other in others])
         )
         batches = bucket(rows, lambda *row: tf.size(row[1]), max_tokens=_EVALUATION_TOKENS)
-        return untuned(batches.cache())
+        shared = self._encoder.for_evaluation(records) if self._encoder else None
+        return untuned(
+            batches.cache().map(lambda i, *rest: (i, *rest, shared.gather(i) if shared else {}))
+        )
 
     def serving(self) -> Serving:
-        return self._serving(confidence=False)
+        def serve(words: tf.Tensor, *others: tf.Tensor) -> dict[str, tf.Tensor]:
+            if not self._encoder:
+                return self._tags(words, *others, {}, confidence=False)
+            frozen, ids = self._encoder.frozen(words)
+            return self._tags(words, *others, frozen, confidence=False) | {"subword_ids": ids}
+
+        weights = [weight.value for weight in self.model.weights]
+        frozen = self._encoder.frozen.resources if self._encoder else []
+        return Serving(serve, self._raw_inputs(), [self._lookup, *weights, *frozen])
 
     def probes(self) -> list[dict[str, Any]]:
         random = np.random.default_rng(0)
@@ -62,7 +94,7 @@ class TaggingTask(Task):
 
     def tag(self, records: Sequence[Worded], batches: tf.data.Dataset) -> list[dict[str, Any]]:
         """Each record's `source`, `words` and `tags`, and its words' `confidence` if shown."""
-        function = self._tag_with_confidence if self.shows_confidence else self._tag
+        function = self._traced(confidence=self.shows_confidence)
         results = [{"source": str(r.place), "words": list(r.words)} for r in records]
         for positions, *inputs in batches:
             outputs = {name: rows.numpy() for name, rows in function(*inputs).items()}
@@ -75,31 +107,30 @@ class TaggingTask(Task):
                     result["confidence"] = [round(x, _CONFIDENCE_DIGITS) for x in chances]
         return results
 
-    def _serving(self, *, confidence: bool) -> Serving:
-        def serve(words: tf.Tensor, *others: tf.Tensor) -> dict[str, tf.Tensor]:
-            # With one step of padding, even a batch of no words has a step to index.
-            padded = tf.pad(words, [[0, 0], [0, 1]], constant_values="")
-            features, mask = self.encode(padded, *others)
-            crf = self.model.crf
-            outputs = {
-                "tags": tf.where(mask, tf.gather(list(crf.tags), crf(features, mask=mask)), "")
-            }
-            if confidence:
-                outputs["confidence"] = crf.confidence(features, mask=mask)
-            return {name: rows[:, :-1] for name, rows in outputs.items()}
+    def _raw_inputs(self) -> list[tf.TensorSpec]:
+        others = (tf.TensorSpec([None], tf.int32, name) for name in self.other_inputs)
+        return [tf.TensorSpec([None, None], tf.string, "words"), *others]
 
-        inputs = [tf.TensorSpec([None, None], tf.string, "words")]
-        inputs += [tf.TensorSpec([None], tf.int32, name) for name in self.other_inputs]
-        weights = [weight.value for weight in self.model.weights]
-        return Serving(serve, inputs, [self._lookup, *weights])
+    def _tags(self, words: tf.Tensor, *rest: Any, confidence: bool) -> dict[str, tf.Tensor]:
+        *others, frozen = rest
+        # With one step of padding, even a batch of no words has a step to index.
+        padded = tf.pad(words, [[0, 0], [0, 1]], constant_values="")
+        inputs = dict(zip(self.other_inputs, others, strict=True))
+        features, mask = self.encode(padded, inputs | frozen)
+        crf = self.model.crf
+        outputs = {"tags": tf.where(mask, tf.gather(list(crf.tags), crf(features, mask=mask)), "")}
+        if confidence:
+            outputs["confidence"] = crf.confidence(features, mask=mask)
+        return {name: rows[:, :-1] for name, rows in outputs.items()}
 
-    @functools.cached_property
-    def _tag(self) -> Any:
-        return self.serving().trace()
+    def _traced(self, *, confidence: bool) -> Any:
+        def tags(*inputs: Any) -> dict[str, tf.Tensor]:
+            return self._tags(*inputs, confidence=confidence)
 
-    @functools.cached_property
-    def _tag_with_confidence(self) -> Any:
-        return self._serving(confidence=True).trace()
+        if confidence not in self._functions:
+            frozen = self._encoder.specs() if self._encoder else {}
+            self._functions[confidence] = Serving(tags, [*self._raw_inputs(), frozen], []).trace()
+        return self._functions[confidence]
 
 
 def describe_spans(result: dict[str, Any], spans: Iterable[Span], key: str) -> list[dict[str, Any]]:

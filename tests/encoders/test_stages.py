@@ -1,0 +1,117 @@
+"""Each family's layers against `transformers`, and the two stages against one."""
+
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.encoders import hub
+from tests.support import ROOT, succeeds
+from tfkit.encoders.backbone import load_backbone
+from tfkit.encoders.files import locate
+from tfkit.encoders.stages import Stage, load_stages
+from tfkit.encoders.tokenizer import FIRST_WORD, Tokenizer
+from tfkit.errors import DataError
+
+pytestmark = pytest.mark.encoders
+SENTENCES = [["Zoë", "left", "Reykjavík", "\u200b", "for", "北京", "🙂", "."], ["Go"], ["ha"] * 90]
+TINY = {family: name for name, family in reversed(hub.LARGE.items())}
+
+
+def ask_transformers(folders, scratch):
+    """Maps each of `folders`, a family or None, to the states [layers, S, D] of each sentence."""
+    jobs = []
+    for number, (folder, tiny) in enumerate(folders.items()):
+        oracle = hub.Oracle(folder / "tokenizer.json")
+        job = {"folder": str(folder), "tiny": tiny, "vocabulary": oracle.size}
+        ids = [oracle.of_sentence(words) for words in SENTENCES]
+        jobs.append(job | {"ids": ids, "out": str(scratch / f"{number}.npz")})
+    command = [ROOT / "build/torch/bin/python", "-P", ROOT / "tests/oracles/hub_models.py"]
+    succeeds(subprocess.run(command, input=json.dumps(jobs), capture_output=True, text=True))
+    return {f: list(np.load(job["out"]).values()) for f, job in zip(folders, jobs, strict=True)}
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("encoders")
+    for family, name in TINY.items():
+        (scratch / family).mkdir()
+        shutil.copy(hub.download(name, "tokenizer.json"), scratch / family)
+    folders = {family: scratch / family for family in TINY}
+    folders[None] = locate(hub.SMALLEST).folder
+    states = ask_transformers({folder: family for family, folder in folders.items()}, scratch)
+    return {family: (folder, states[folder]) for family, folder in folders.items()}
+
+
+def assert_equals_transformers(folder, expected):
+    files = locate(str(folder))
+    backbone = load_backbone(files, files.depth)
+    words = tf.constant(hub.padded(SENTENCES))
+    ids, slots = Tokenizer(folder / "tokenizer.json", backbone.max_sequence_length)(words)
+    top, (first, _) = Stage(backbone, 0, files.depth, [1, 2])(ids, slots, tf.shape(words)[1])
+    oracle, worst = hub.Oracle(folder / "tokenizer.json"), 0
+    for row, states in enumerate(expected):
+        worst = max(worst, np.abs(top[row, : states.shape[1]] - states[-1]).max())
+        ends = 1 + np.cumsum([0, *(len(oracle.of_word(word)) for word in SENTENCES[row])])
+        means = [x.sum(0) / max(len(x), 1) for x in np.split(states[1], ends)[1:-1]]
+        np.testing.assert_allclose(first[row, : len(means)], means, rtol=0, atol=1e-4)
+    print(f"{folder}: {worst:.1e}")
+    assert worst < 1e-4
+
+
+@pytest.mark.parametrize("family", [None, *TINY])
+def test_outputs_are_those_of_transformers(small, family):
+    assert_equals_transformers(*small[family])
+
+
+@pytest.mark.large
+def test_full_sized_models_too(tmp_path):
+    folders = dict.fromkeys(locate(name).folder for name in hub.LARGE)
+    for folder, states in ask_transformers(folders, tmp_path).items():
+        assert_equals_transformers(folder, states)
+
+
+def read_layers(folder, frozen, sentences):
+    lower, upper = load_stages(locate(str(folder)), [1, 3], frozen, size=4, dropout=0)
+    words = tf.constant(hub.padded(sentences))
+    found, _ = lower(words)
+    parts = [tf.cast(found["vectors"], tf.float32)] if "vectors" in found else []
+    if upper.tuned:
+        parts += upper.tuned(found["states"], found["slots"], tf.shape(words)[1])[1]
+    return tf.concat(parts, axis=2).numpy()
+
+
+@pytest.mark.parametrize("frozen", [1, 2, 3])
+def test_freezing_only_rounds_and_a_row_ignores_its_batch(small, frozen):
+    folder, sentences = small["bert"][0], [[*SENTENCES[0]] * 40, SENTENCES[0]]
+    whole = read_layers(folder, 0, sentences)
+    np.testing.assert_allclose(read_layers(folder, frozen, sentences), whole, atol=1e-2)
+    np.testing.assert_allclose(read_layers(folder, 0, sentences[1:]), whole[1:, :8], atol=1e-5)
+
+
+def test_a_window_of_a_long_sentence_is_encoded_as_a_sentence(small):
+    folder = small["distilbert"][0]
+    words = np.random.default_rng(0).choice(["one", "two", "cat", "ran", "far"], 400).tolist()
+    _, slots = Tokenizer(folder / "tokenizer.json", 130)(tf.constant([words]))
+    second = slots[0, 130:260].numpy()
+    assert (second[second >= FIRST_WORD] - FIRST_WORD).tolist() == list(range(112, 208))
+    long, alone = (read_layers(folder, 0, [x])[0] for x in (words, words[96:224]))
+    np.testing.assert_allclose(long[112:208], alone[16:112], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "message"),
+    [
+        ("model.safetensors", lambda x: x[:-100], "model.safetensors is damaged"),
+        ("config.json", lambda x: x.replace(b": 24", b": 32"), "does not fit its config.json"),
+        ("config.json", lambda x: x[:-9], "config.json is not a JSON object"),
+    ],
+)
+def test_damaged_files_are_named(small, tmp_path, file, change, message):
+    folder = shutil.copytree(small["bert"][0], tmp_path / "encoder")
+    (folder / file).write_bytes(change((folder / file).read_bytes()))
+    with pytest.raises(DataError, match=message):
+        read_layers(folder, 3, SENTENCES)

@@ -1,0 +1,1 @@
+"""Pretrained encoders: their files, their subwords in core TensorFlow ops, and their layers."""

@@ -1,0 +1,27 @@
+"""The settings that the recipes which tag words share."""
+
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from tfkit.runs.config import DataConfig, Rate, Section, Size, TrainingConfig
+
+
+class TaggingData(DataConfig):
+    max_length: PositiveInt | None = None
+
+
+class TaggingModel(Section):
+    encoder: Annotated[str, Field(min_length=1)] | None = None
+    encoder_layers: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | None = None
+    frozen_layers: NonNegativeInt | None = None
+    encoder_size: Size = 192
+    encoder_dropout: Rate = 0.2
+
+
+class TaggingTraining(TrainingConfig):
+    encoder_learning_rate: PositiveFloat = 5e-5
+
+    @property
+    def pretrained_pace(self) -> float:
+        return self.encoder_learning_rate / self.learning_rate
