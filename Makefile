@@ -86,7 +86,8 @@ build/torch/.transformers: build/torch/.installed
 # This needs the Hugging Face hub.
 test-encoders: MARKS := encoders and not large
 test-encoders: build/encoders/.installed build/torch/.transformers
-	build/encoders/bin/pytest -n 2 --dist loadfile -m '$(MARKS)' tests/encoders tests/cli/test_encoder.py
+	build/encoders/bin/pytest -n 2 --dist loadfile -m '$(MARKS)' \
+	  tests/encoders tests/cli/test_encoder.py tests/test_stored_files.py
 
 # This needs chromium on the PATH.
 test-browser: $(READY)
@@ -104,7 +105,7 @@ lint: $(READY)
 
 build/torch/.installed:
 	$(PYTHON) -m venv --clear build/torch
-	build/torch/bin/pip install --quiet 'torch==2.13.0' 'pytorch-crf==0.7.2' numpy
+	build/torch/bin/pip install --quiet 'torch==2.13.0' 'pytorch-crf==0.7.2' numpy wrapt
 	touch $@
 
 bench: DATA := $(wildcard ../shared/data)

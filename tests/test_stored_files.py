@@ -5,7 +5,7 @@ import shutil
 import keras
 import pytest
 
-from tests.fixtures import make
+from tests.fixtures import make, make_encoder
 from tests.support import ROOT, read_json, succeeds, tfkit_command
 
 
@@ -13,8 +13,11 @@ from tests.support import ROOT, read_json, succeeds, tfkit_command
     scope="module", params=[pytest.param("format-1", marks=pytest.mark.slow), "format-1-resumable"]
 )
 def stored(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    shutil.unpack_archive(ROOT / f"tests/fixtures/{request.param}.tar.xz", folder, filter="data")
+    return unpacked(request.param, tmp_path_factory.mktemp(request.param))
+
+
+def unpacked(name, folder):
+    shutil.unpack_archive(ROOT / f"tests/fixtures/{name}.tar.xz", folder, filter="data")
     return folder
 
 
@@ -39,6 +42,12 @@ def test_a_run_folder(stored, recipe):
     expected = answer(stored, recipe)
     assert_holds(make.predictions(stored, recipe), expected)
     succeeds(tfkit_command("report", stored / f"{recipe}-run"))
+
+
+@pytest.mark.encoders
+def test_a_run_with_frozen_and_tuned_encoder_layers(tmp_path):
+    stored = unpacked("format-1-encoder", tmp_path)
+    assert_holds(make_encoder.predictions(stored), read_json(stored / "answers.json"))
 
 
 def test_a_stopped_run_goes_on(stored, tmp_path):
