@@ -11,7 +11,7 @@ import pytest
 
 from tests import processes
 from tests.encoders import hub
-from tests.fixtures import make
+from tests.fixtures import make, make_encoder
 from tests.support import ROOT, SAMPLE, json_lines, read_json, succeeds, tfkit_command
 from tfkit.corpora.srl import read_propositions
 from tfkit.encoders.files import locate
@@ -32,7 +32,7 @@ def test_without_the_extra_the_setting_says_what_to_install(cli, monkeypatch, tm
     monkeypatch.setitem(sys.modules, "keras_hub", None)
     done = cli(*command("tagger", hub.SMALLEST, tmp_path / "run"))
     assert done.returncode == 2
-    assert "pip install '.[encoders]'" in done.stderr
+    assert "pip install --editable '.[encoders]'" in done.stderr
     assert not (tmp_path / "run").exists()
 
 
@@ -174,3 +174,22 @@ def test_validate_checks_the_encoder(cli, folder, tmp_path, config, setting, mes
     done = cli(*arguments, f"--set=model.encoder={tmp_path}", f"--set={setting}")
     assert done.returncode == 2
     assert message in done.stderr
+
+
+@pytest.mark.encoders
+@pytest.mark.parametrize(
+    ("file", "change", "message"),
+    [
+        ("model.safetensors", lambda x: x[:-100], "model.safetensors is damaged"),
+        ("tokenizer.json", lambda x: x[:-100], "tokenizer.json is not a JSON object"),
+        ("tokenizer.json", lambda x: x.replace(b"BertPreTokenizer", b"Metaspace"), "is neither"),
+    ],
+)
+def test_validate_opens_the_encoders_files(cli, tmp_path, file, change, message):
+    make_encoder.write_encoder(encoder := tmp_path / "encoder")
+    arguments = ["validate", "tagger", "--data", TAGGED, f"--set=model.encoder={encoder}"]
+    succeeds(cli(*arguments))
+    (encoder / file).write_bytes(change((encoder / file).read_bytes()))
+    done = cli(*arguments)
+    assert done.returncode in (1, 2)
+    assert message in done.stdout + done.stderr

@@ -11,8 +11,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfkit.encoders.files import CONFIG, NEEDS_EXTRA, WEIGHTS, EncoderFiles
-from tfkit.errors import DataError, UsageError
+from tfkit.encoders.files import NEEDS_EXTRA, WEIGHTS, EncoderFiles, opened_weights
+from tfkit.errors import UsageError
 
 
 class Embeddings(keras.layers.Layer):
@@ -35,29 +35,20 @@ def load_backbone(files: EncoderFiles, depth: int) -> keras.Model:
     """Its lowest `depth` layers."""
     config, family = files.config, files.config["model_type"]
     try:
-        import safetensors
-
         converter = importlib.import_module(f"keras_hub.src.utils.transformers.convert_{family}")
     except ImportError as error:
         raise UsageError(NEEDS_EXTRA) from error
-    try:
+    with opened_weights(files.folder / WEIGHTS) as file:
         settings = converter.convert_backbone_config(config) | {"num_layers": depth}
         settings.setdefault("dropout", config.get("hidden_dropout_prob", 0.1))
         backbone = converter.backbone_cls(**settings)
-        with safetensors.safe_open(files.folder / WEIGHTS, framework="np") as file:
-            weights = _Weights(file, family)
-            converter.convert_weights(backbone, weights, config)
-            if family != "distilbert":
-                # All our text is of the first segment, which KerasHub's RoBERTa leaves out.
-                segment = weights.get_tensor("embeddings.token_type_embeddings.weight")[0]
-                positions = _positions(backbone).position_embeddings
-                positions.assign(positions.numpy() + segment)
-    except (KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise DataError(
-            f"{files.folder / WEIGHTS} is damaged, or does not fit its {CONFIG}: {cause}. Restore "
-            "both files."
-        ) from error
+        weights = _Weights(file, family)
+        converter.convert_weights(backbone, weights, config)
+        if family != "distilbert":
+            # All our text is of the first segment, which KerasHub's RoBERTa leaves out.
+            segment = weights.get_tensor("embeddings.token_type_embeddings.weight")[0]
+            positions = _positions(backbone).position_embeddings
+            positions.assign(positions.numpy() + segment)
     for layer in backbone.transformer_layers:  # KerasHub's BERT has an approximation.
         layer._feedforward_intermediate_dense.activation = keras.activations.gelu
     for layer in backbone._flatten_layers():

@@ -17,6 +17,8 @@ class BytePairs(tf.Module):
     def __init__(self, model: dict[str, Any]) -> None:
         """`model` is that part of a `tokenizer.json`."""
         super().__init__()
+        if missing := set(alphabet()) - model["vocab"].keys():
+            raise KeyError(min(missing))
         pairs = (pair if isinstance(pair, str) else " ".join(pair) for pair in model["merges"])
         self._ranks = table_of({pair: rank for rank, pair in enumerate(pairs)}, NO_MERGE)
         self._ids = table_of(model["vocab"], -1)

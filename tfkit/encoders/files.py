@@ -1,9 +1,11 @@
 """Finding an encoder's three files, and refusing one that would not be run faithfully."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib.util
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,10 @@ from tfkit.errors import DataError, UsageError
 
 CONFIG, TOKENIZER, WEIGHTS = NAMES = ("config.json", "tokenizer.json", "model.safetensors")
 FAMILIES = ("bert", "distilbert", "roberta")
-NEEDS_EXTRA = "model.encoder needs KerasHub and Keras 3.15. In the clone: pip install '.[encoders]'"
+NEEDS_EXTRA = (
+    "model.encoder needs KerasHub and Keras 3.15. In the clone: "
+    "pip install --editable '.[encoders]'"
+)
 _RESAVE = (
     "An encoder needs config.json, tokenizer.json and model.safetensors, as transformers' "
     "save_pretrained writes them. Pickled weights are never loaded."
@@ -47,8 +52,37 @@ def locate(name: str) -> EncoderFiles:
     find = functools.partial(_in_folder if is_local else _on_hub, name)
     config = read_object(find(CONFIG))
     _require_supported(name, config)  # Before the long download.
-    find(TOKENIZER)
-    return EncoderFiles(find(WEIGHTS).parent, config)
+    with opened_tokenizer(find(TOKENIZER)), opened_weights(find(WEIGHTS)):
+        return EncoderFiles(find(WEIGHTS).parent, config)
+
+
+@contextlib.contextmanager
+def opened_tokenizer(path: Path) -> Iterator[dict[str, Any]]:
+    """Its rules, which are BERT's if they have a normalizer. A missing part is blamed on it."""
+    spec = read_object(path)
+    try:
+        if cause := _unlike_known_rules(spec):
+            raise UsageError(f"{path} {cause}, so tfkit cannot follow it. Choose another encoder.")
+        yield spec
+    except (DataError, UsageError):
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise DataError(f"{path} is not a whole tokenizer ({error!r}). Restore it.") from error
+
+
+@contextlib.contextmanager
+def opened_weights(path: Path) -> Iterator[Any]:
+    """A missing or misshapen weight is blamed on it."""
+    import safetensors
+
+    try:
+        with safetensors.safe_open(path, framework="np") as file:
+            yield file
+    except (KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise DataError(
+            f"{path} is damaged, or does not fit its {CONFIG}: {cause}. Restore both files."
+        ) from error
 
 
 def read_object(path: Path) -> dict[str, Any]:
@@ -75,11 +109,22 @@ def _on_hub(name: str, file: str) -> Path:
         return Path(huggingface_hub.hf_hub_download(name, file))
     except Exception as error:  # The client's errors share no narrower base.
         cause = str(error).strip().partition("\n")[0]
-        remedy = "Check the name and the network, or give a folder." if file == CONFIG else _RESAVE
+        remedy = "Check the path, or the name and the network." if file == CONFIG else _RESAVE
         raise UsageError(
             f"The encoder {name} is not a folder, and the hub did not give its {file}: {cause}\n"
             f"{remedy}"
         ) from error
+
+
+def _unlike_known_rules(spec: dict[str, Any]) -> str | None:
+    normalizer, splitter = spec["normalizer"] or {}, spec["pre_tokenizer"] or {}
+    kinds = normalizer.get("type"), splitter.get("type")
+    if added := [token["content"] for token in spec["added_tokens"] if not token["special"]]:
+        return f"has added words, such as {added[0]!r}"
+    is_berts = kinds == ("BertNormalizer", "BertPreTokenizer") and normalizer["clean_text"]
+    if not is_berts and kinds != (None, "ByteLevel"):
+        return "is neither BERT's WordPiece nor RoBERTa's byte pairs"
+    return None
 
 
 def _require_supported(name: str, config: dict[str, Any]) -> None:

@@ -5,10 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfkit.encoders.byte_pairs import BytePairs, alphabet
-from tfkit.encoders.files import read_object
+from tfkit.encoders.byte_pairs import BytePairs
+from tfkit.encoders.files import opened_tokenizer
 from tfkit.encoders.word_pieces import WordPieces
-from tfkit.errors import DataError, UsageError
 
 # A subword's slot says what it counts for: nothing, the context alone, or the word at t - FIRST.
 PADDING, CONTEXT, FIRST_WORD = 0, 1, 2
@@ -18,15 +17,11 @@ class Tokenizer(tf.Module):
     def __init__(self, path: Path, window: int) -> None:
         """`window` is the most subwords that the encoder takes at once."""
         super().__init__()
-        spec, self._window = read_object(path), window
-        try:
-            self._spell, marks = _speller(spec, path)
+        self._window = window
+        with opened_tokenizer(path) as spec:
+            self._spell, marks = _speller(spec["model"], spec["normalizer"])
             self._opening, self._closing = (spec["model"]["vocab"][mark] for mark in marks)
             self.size: int = max(spec["model"]["vocab"].values()) + 1
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            if isinstance(error, UsageError):
-                raise
-            raise DataError(f"{path} is not a whole tokenizer ({error!r}). Restore it.") from error
 
     def subwords(self, words: tf.Tensor) -> tf.RaggedTensor:
         """Strings [N] to int32 ids [N, None]. Text such as "[SEP]" stays text."""
@@ -71,16 +66,8 @@ def _most(counts: tf.Tensor) -> tf.Tensor:
     return tf.maximum(tf.reduce_max(counts), 0)
 
 
-def _speller(spec: dict[str, Any], path: Path) -> tuple[tf.Module, tuple[str, str]]:
+def _speller(model: dict[str, Any], normalizer: Any) -> tuple[tf.Module, tuple[str, str]]:
     """What spells a word, and the marks that open and close a window."""
-    model, normalizer = spec["model"], spec["normalizer"] or {}
-    kinds = normalizer.get("type"), (spec["pre_tokenizer"] or {}).get("type")
-    if added := [token["content"] for token in spec["added_tokens"] if not token["special"]]:
-        cause = f"has added words, such as {added[0]!r}"
-    elif kinds == ("BertNormalizer", "BertPreTokenizer") and normalizer["clean_text"]:
+    if normalizer:
         return WordPieces(model, normalizer), ("[CLS]", "[SEP]")
-    elif kinds == (None, "ByteLevel") and model["vocab"].keys() >= set(alphabet()):
-        return BytePairs(model), ("<s>", "</s>")
-    else:
-        cause = "is neither BERT's WordPiece nor RoBERTa's byte pairs"
-    raise UsageError(f"{path} {cause}, so tfkit cannot follow it. Choose another encoder.")
+    return BytePairs(model), ("<s>", "</s>")

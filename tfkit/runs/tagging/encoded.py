@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from tfkit.runs.tagging import pretrained
 from tfkit.runs.tagging.config import TaggingModel
 from tfkit.runs.tagging.recipe import Worded
 
+_log = logging.getLogger(__name__)
 Words = tuple[str, ...]
 _SENTENCES_SORTED = 1024
 _SUBWORDS_AT_ONCE = 1024
@@ -35,9 +37,11 @@ class Encoder:
         self.frozen, self.layer = load_stages(files, read, frozen, **options)
         self.files = {f"{pretrained.FOLDER}/{path.name}": path for path in files.paths()}
         self._sources = [digests, read, frozen]
+        self._summary = f"{config.encoder}, read at layers {read}, with {frozen} frozen"
 
     def for_training(self, records: Sequence[Worded]) -> SharedFields:
         """It also adapts `layer` to them."""
+        _log.info("encoder: %s", self._summary)
         positions, digest = _numbered(records)
         store = cached([self._sources, digest], lambda: self._encoded(records, positions))
         if "vectors" in store.shapes:
