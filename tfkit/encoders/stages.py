@@ -20,7 +20,7 @@ from tfkit.errors import DataError
 Frozen = dict[str, tf.Tensor]
 
 # Adam moves each weight at one pace, so a wider input must be smaller to be as stable.
-_INPUT_NORM = 8.0
+_INPUT_NORM = 2.5
 _LEAST_DEVIATION = 0.01
 
 
