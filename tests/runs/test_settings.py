@@ -41,6 +41,8 @@ def test_overrides_beat_the_file_which_beats_its_pipeline(tmp_path):
         ("training: {epochs: yes}", "training.epochs: .*not true or false"),
         ("training: {minutes: .nan}", "training.minutes"),
         ("data: {boundaries: [5, 3]}", "larger than the one before"),
+        ("model: {frozen_layers: 0}", "model.frozen_layers: it needs model.encoder"),
+        ("model: {encoder_layers: [2]}", "model.encoder_layers: it needs model.encoder"),
         ("model:\n  units: 1\n  units: 2", "c.yaml:4: units is given twice"),
         ("model:\n\tunits: 1", "c.yaml:3: .*indented with spaces"),
         ("model: !!python/object/apply:os.getcwd []", "c.yaml:2: could not determine"),

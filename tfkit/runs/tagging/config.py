@@ -2,7 +2,14 @@
 
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+)
 
 from tfkit.runs.config import DataConfig, Rate, Section, Size, TrainingConfig
 
@@ -17,6 +24,14 @@ class TaggingModel(Section):
     frozen_layers: NonNegativeInt | None = None
     encoder_size: Size = 192
     encoder_dropout: Rate = 0.2
+
+    @field_validator("encoder_layers", "frozen_layers")
+    @classmethod
+    def _of_an_encoder(cls, layers: object, info: ValidationInfo) -> object:
+        # An encoder that was itself refused is missing from `info.data`.
+        if layers is not None and info.data.get("encoder", "") is None:
+            raise ValueError("it needs model.encoder, so name one or set this to null")
+        return layers
 
 
 class TaggingTraining(TrainingConfig):
