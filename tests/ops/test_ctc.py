@@ -7,7 +7,7 @@ import tensorflow as tf
 from tests.oracles import ctc as oracle
 from tests.support import normal
 from tfkit import DataError
-from tfkit.inference.alignment import align
+from tfkit.inference.speech.alignment import align
 from tfkit.ops import ctc_decode, ctc_loss
 
 

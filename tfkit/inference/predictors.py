@@ -7,7 +7,7 @@ from tfkit.inference.backend import Backend, Card
 from tfkit.inference.chat import ChatPredictor
 from tfkit.inference.predictor import Predictor
 from tfkit.inference.roles import SrlPredictor
-from tfkit.inference.speech import SpeechPredictor
+from tfkit.inference.speech.predictor import SpeechPredictor
 from tfkit.inference.tagging import TaggerPredictor
 
 _PREDICTORS: dict[str, type[Predictor[Any]]] = {

@@ -15,7 +15,7 @@ from tfkit.export.serving import Serving, trace
 from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
 from tfkit.inference.backend import Card
 from tfkit.inference.ngram.search import BeamSearch
-from tfkit.inference.speech import SpeechPredictor
+from tfkit.inference.speech.predictor import SpeechPredictor
 from tfkit.ops.ctc import length_mask
 from tfkit.ops.ctc_decoding import ctc_decode
 from tfkit.recipes.asr import examples, language_model, scoring

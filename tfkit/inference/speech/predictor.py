@@ -16,13 +16,13 @@ from tfkit.corpora.speech.utterance import Clip
 from tfkit.corpora.text import Place
 from tfkit.corpora.words import WORD, words
 from tfkit.errors import DataError, InputError
-from tfkit.inference.alignment import align
 from tfkit.inference.backend import Arrays, batches_by_length
 from tfkit.inference.ngram.arpa import read_arpa
 from tfkit.inference.ngram.search import BeamSearch
 from tfkit.inference.ngram.spelling import SpellingModel
 from tfkit.inference.predictor import Given, Predictor
 from tfkit.inference.results import CONFIDENCE_DIGITS, AsrResult, Segment, Word
+from tfkit.inference.speech.alignment import align
 
 _BATCH_SECONDS = 160
 _MOST_CHANNELS = 8

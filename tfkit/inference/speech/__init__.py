@@ -1,0 +1,1 @@
+"""Recordings to timed words, around a back end that scores the labels of each step."""
