@@ -1,7 +1,10 @@
 """Transcripts as a recogniser should learn them."""
 
+import dataclasses
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
 
 from tfkit.corpora.reading import VERSION
 from tfkit.segmentation.atoms import UNSPACED
@@ -13,6 +16,38 @@ _INNER_QUOTE = re.compile(rf"(?<={_LETTER})[\u2018`\u02bb\u02bc](?={_LETTER})")
 # Catalan's middle dot, Hebrew's geresh and gershayim, and the Persian non-joiner.
 _INNER_MARK = re.compile(rf"((?<=l)·(?=l)|(?<={_LETTER})[\u05f3\u05f4\u200c](?={_LETTER}))")
 _OUTER_APOSTROPHE = re.compile(r"(?<!\w)'|'(?!\w)")
+
+
+@dataclasses.dataclass(frozen=True)
+class Normaliser:
+    """Writes text as a run's transcripts are written. The fields are the run's `data` settings."""
+
+    reading: int = VERSION
+    alphabet: str = "characters"
+    normalise: bool = True
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Normaliser":
+        names = (field.name for field in dataclasses.fields(cls))
+        return cls(**{name: settings[name] for name in names if name in settings})
+
+    def card(self) -> dict[str, Any]:
+        return {"transcripts": dataclasses.asdict(self)}
+
+    def __call__(self, text: str) -> str:
+        if self.alphabet == "tokens":
+            return " ".join(text.split())
+        return normalise(text, self.reading) if self.normalise else tidy_spaces(text)
+
+
+def normaliser_of(card: Mapping[str, Any]) -> Normaliser:
+    """Return the function that writes any text as the run of this card wrote its transcripts.
+
+    Whatever is compared with a model's labels goes through it: a transcript to align, or a phrase
+    to boost. An export from before cards said how is judged by its characters.
+    """
+    is_plain = all(x == normalise(x) for x in card.get("characters", ()) if x not in " '")
+    return Normaliser.of(card.get("transcripts", {"normalise": is_plain}))
 
 
 def tidy_spaces(text: str) -> str:

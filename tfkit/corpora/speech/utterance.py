@@ -37,6 +37,7 @@ class Utterance:
     text: str = ""
     speaker: str | None = None
     split: str | None = None  # Where one list covers several splits.
+    has_tokens: bool = False  # Whether the text's labels are its tokens, and not its characters.
     # Known once the audio has been decoded.
     seconds: float = 0.0
     digest: bytes = b""

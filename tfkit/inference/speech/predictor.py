@@ -12,14 +12,14 @@ import numpy as np
 from tfkit.corpora import speech
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.speech import audio
+from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.corpora.text import Place
-from tfkit.corpora.words import WORD, words
+from tfkit.corpora.words import words
 from tfkit.errors import DataError, InputError
 from tfkit.inference.backend import Arrays, batches_by_length
-from tfkit.inference.ngram.arpa import read_arpa
+from tfkit.inference.ngram.decoder import open_search
 from tfkit.inference.ngram.search import BeamSearch
-from tfkit.inference.ngram.spelling import SpellingModel
 from tfkit.inference.predictor import Given, Predictor
 from tfkit.inference.results import CONFIDENCE_DIGITS, AsrResult, Segment, Word
 from tfkit.inference.speech.alignment import align
@@ -51,10 +51,7 @@ class SpeechPredictor(Predictor[Recording]):
 
     @functools.cached_property
     def search(self) -> BeamSearch | None:
-        if "search" not in self.card:
-            return None
-        ngrams = read_arpa(Path(self.card["files"]["language_model"]))
-        return BeamSearch(SpellingModel(ngrams, self.card["characters"]), **self.card["search"])
+        return open_search(self.card)
 
     def is_one_input(self, value: Any) -> bool:
         is_pair = isinstance(value, tuple) and any(isinstance(x, numbers.Real) for x in value[:2])
@@ -121,21 +118,21 @@ class SpeechPredictor(Predictor[Recording]):
     def _timed(
         self, item: Recording, log_probs: np.ndarray, labels: list[int]
     ) -> tuple[str, list[Word]]:
-        spelt = "".join(self.card["characters"][label] for label in labels)
+        alphabet = Alphabet(self.card["characters"])
         steps = align(log_probs, labels)
         peaks = [log_probs[at, label].max() for at, label in zip(steps, labels, strict=True)]
 
         def seconds(step: int) -> float:
             return round(item.start + min(step * float(self.card["step_seconds"]), item.seconds), 2)
 
-        return " ".join(spelt.split()), [
+        return alphabet.decode(labels), [
             Word(
-                word[0],
-                seconds(steps[word.start()].start),
-                seconds(steps[word.end() - 1].stop),
-                round(float(np.exp(sum(peaks[slice(*word.span())]))), CONFIDENCE_DIGITS),
+                word.word,
+                seconds(steps[word.start].start),
+                seconds(steps[word.stop - 1].stop),
+                round(float(np.exp(sum(peaks[word.start : word.stop]))), CONFIDENCE_DIGITS),
             )
-            for word in WORD.finditer(spelt)
+            for word in alphabet.spelt_words(labels)
         ]
 
 

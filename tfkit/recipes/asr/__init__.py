@@ -1,7 +1,6 @@
 """Speech recognition in DeepSpeech2's shape: convolutions, clipped BiLSTMs and CTC."""
 
 import dataclasses
-import functools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,9 +11,11 @@ import numpy as np
 from tfkit.analysis.bootstrap import Tally
 from tfkit.corpora import speech
 from tfkit.corpora.reading import Reading
-from tfkit.corpora.speech import manifests, transcripts
+from tfkit.corpora.speech import manifests
+from tfkit.corpora.speech.alphabet import Alphabet, spell
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.corpora.split import Split
+from tfkit.errors import UsageError
 from tfkit.recipes.asr import scoring, screening
 from tfkit.recipes.asr.config import AsrConfig
 from tfkit.tasks.recipe import Mistake, Recipe, Task, Vocabularies
@@ -29,9 +30,10 @@ class AsrRecipe(Recipe):
         return speech.is_corpus_file(path, version)
 
     def read(self, reading: Reading, config: AsrConfig) -> Iterable[Utterance]:
-        normalise = functools.partial(transcripts.normalise, version=config.data.reading)
-        clean = normalise if config.data.normalise else transcripts.tidy_spaces
-        return (dataclasses.replace(u, text=clean(u.text)) for u in speech.read_utterances(reading))
+        clean = config.data.normaliser
+        for found in speech.read_utterances(reading):
+            text, tokens = clean(found.text), config.data.has_tokens
+            yield dataclasses.replace(found, text=text, has_tokens=tokens)
 
     def self_contained(self, record: Any) -> Any:
         return manifests.with_absolute_audio(record)
@@ -45,8 +47,21 @@ class AsrRecipe(Recipe):
         return screening.within_limits(split, name, config)
 
     def vocabularies(self, train: Sequence[Utterance], config: AsrConfig) -> Vocabularies:
-        characters = {character for utterance in train for character in utterance.text}
-        return {"characters": ["", *sorted(characters)]}  # The blank spells nothing.
+        tokens = config.data.has_tokens
+        spellings = {x for utterance in train for x in spell(utterance.text, tokens=tokens)}
+        return {"characters": ["", *sorted(spellings)]}  # The blank spells nothing.
+
+    def grown(
+        self, known: Vocabularies, train: Sequence[Utterance], config: AsrConfig
+    ) -> Vocabularies:
+        had = known["characters"]
+        if Alphabet(had).has_tokens != config.data.has_tokens:
+            raise UsageError(
+                f"The earlier run's labels are not {config.data.alphabet}. Leave data.alphabet "
+                "out, or train without --start-from."
+            )
+        new = set(self.vocabularies(train, config)["characters"]) - set(had)
+        return {**known, "characters": [*had, *sorted(new)]}
 
     def as_json(self, record: Utterance) -> dict[str, Any]:
         clip = record.clip
@@ -61,7 +76,8 @@ class AsrRecipe(Recipe):
 
     def fields(self, record: Utterance) -> dict[str, Any]:
         sound = {"digest": record.digest, "frames": round(100 * record.seconds)}
-        return {**sound, "transcript": list(record.text), "speaker": record.speaker or ""}
+        labels = record.text.split() if record.has_tokens else list(record.text)
+        return {**sound, "transcript": labels, "speaker": record.speaker or ""}
 
     def lengths(
         self, records: Sequence[Utterance], config: AsrConfig, vocabularies: Vocabularies
@@ -70,7 +86,8 @@ class AsrRecipe(Recipe):
 
     def mistake(self, prediction: dict[str, Any]) -> Mistake:
         rows = {"reference": prediction["reference"], "heard": prediction["text"]}
-        found = scoring.align_words(*([text] for text in rows.values()))
+        tokens = "tokens" in prediction
+        found = scoring.align_words([rows["reference"]], [rows["heard"]], tokens=tokens)
         errors = found.substitutions + found.insertions + found.deletions
         return Mistake(errors, "word error(s)", prediction["audio"], rows)
 
@@ -78,7 +95,8 @@ class AsrRecipe(Recipe):
         return {"audio": record.digest.hex(), "text": record.text}
 
     def tallies(self, predictions: list[dict[str, Any]]) -> dict[str, Tally]:
-        return scoring.tallies(*([x[side] for x in predictions] for side in ("reference", "text")))
+        references, texts = ([x[side] for x in predictions] for side in ("reference", "text"))
+        return scoring.tallies(references, texts, tokens=any("tokens" in x for x in predictions))
 
     def task(self, config: AsrConfig, vocabularies: Vocabularies) -> Task:
         from tfkit.recipes.asr.task import AsrTask

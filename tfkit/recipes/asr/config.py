@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from tfkit.corpora.reading import Column
 from tfkit.corpora.speech import FORMATS
+from tfkit.corpora.speech.transcripts import Normaliser
 from tfkit.tasks.config import (
     Config,
     CorpusConfig,
@@ -35,8 +36,19 @@ class AsrData(CorpusConfig):
     """Shorter train and dev clips are removed and counted."""
     max_seconds: PositiveFloat | None = 40.0
     """Longer train and dev clips are removed and counted."""
+    alphabet: Literal["characters", "tokens"] = "characters"
+    """What the model's labels are: a transcript's `characters`, or its space-separated `tokens`,
+    such as phonemes. Tokens are kept as they are written, whatever `normalise` says."""
     normalise: bool = True
     """Whether to put transcripts in lower case, without punctuation or tags such as `<unk>`."""
+
+    @property
+    def has_tokens(self) -> bool:
+        return self.alphabet == "tokens"
+
+    @property
+    def normaliser(self) -> Normaliser:
+        return Normaliser.of(dict(self))
 
 
 class AsrFeatures(Section):
@@ -104,6 +116,11 @@ class AsrDecoding(Section):
     word_times: bool = False
     """Whether to print each word's start and end, as `--times`. They come from forced alignment.
     CTC marks a moment within a sound, so expect errors of 0.1 to 0.2 seconds."""
+
+    @property
+    def needs_search(self) -> bool:
+        """Whether decoding takes more than the graph's own search."""
+        return self.lm is not None
 
 
 class AsrTraining(TrainingConfig):

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfkit.corpora.speech import audio
+from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.features import augmentation
 from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
@@ -21,16 +22,16 @@ from tfkit.tasks.recipe import TrainingData
 _EVALUATION_FRAMES = 16_000
 
 
-def training_data(characters: list[str], log_mel: LogMel, config: AsrConfig) -> TrainingData:
-    ids = {character: position for position, character in enumerate(characters)}
+def training_data(alphabet: Alphabet, log_mel: LogMel, config: AsrConfig) -> TrainingData:
     hear = _hearing(log_mel, np.float16)
 
     def encode(chunk: list[Utterance]) -> Iterator[Example]:
         for record in chunk:
+            labels = alphabet.encode(record.text)
             yield {
                 **hear(record),
-                "least_frames": np.array(least_frames(record.text, config.model.stride), np.int32),
-                "labels": np.array([ids[character] for character in record.text], np.int32),
+                "least_frames": np.array(least_frames(labels, config.model.stride), np.int32),
+                "labels": np.array(labels, np.int32),
             }
 
     batch = functools.partial(augment, config.augmentation, log_mel)

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from tfkit.corpora.speech.transcripts import tidy_spaces
+from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Utterance
-from tfkit.corpora.words import words
 from tfkit.errors import DataError, DataWarning
 from tfkit.files import sha256
+from tfkit.inference.backend import Card
 from tfkit.inference.ngram.arpa import format_arpa, read_arpa
 from tfkit.inference.ngram.kneser_ney import estimate
 from tfkit.inference.ngram.search import BeamSearch
 from tfkit.inference.ngram.spelling import SpellingModel
-from tfkit.recipes.asr.config import AsrDecoding
+from tfkit.recipes.asr.config import AsrConfig
 from tfkit.recipes.asr.scoring import align_words
 from tfkit.tasks.recipe import StoredRun
 
@@ -32,18 +32,21 @@ LogProbs = Callable[[list[Utterance]], Iterable[tuple[int, np.ndarray]]]
 
 
 def prepare_search(
-    config: AsrDecoding, characters: list[str], run: StoredRun, log_probs: LogProbs
-) -> tuple[BeamSearch, Path]:
-    """Return the search, and the file of its language model."""
+    settings: AsrConfig, alphabet: Alphabet, run: StoredRun, log_probs: LogProbs
+) -> tuple[BeamSearch, Card]:
+    """Return the search, and what a card needs to describe it."""
+    config = settings.decoding
     path = Path(str(config.lm))
     if config.lm == FROM_TRAIN:
 
         def from_train() -> Iterable[str]:
-            sentences = (words(utterance.text) for utterance in run.splits["train"].records)
+            sentences = (
+                alphabet.words(utterance.text) for utterance in run.splits["train"].records
+            )
             return format_arpa(estimate(sentences, config.lm_order))
 
         path = run.cached_file(f"train-{config.lm_order}gram.arpa", from_train)
-    model = _spelling_model(path, characters)
+    model = _spelling_model(path, alphabet.spellings)
     width = config.beam_width or _BEAM_WIDTH
     weights = _WEIGHTS if config.lm_weight is None else (config.lm_weight,)
     bonuses = _BONUSES if config.word_bonus is None else (config.word_bonus,)
@@ -54,7 +57,7 @@ def prepare_search(
         rates = run.cached_json(
             "tuning",
             key,
-            lambda: _dev_rates(grid, characters, list(run.splits["dev"].records), log_probs),
+            lambda: _dev_rates(grid, alphabet, list(run.splits["dev"].records), log_probs),
         )
         surface = np.reshape([row["wer"] for row in rates], (len(weights), len(bonuses)))
         search = grid[int(_smoothed(surface).argmin())]
@@ -62,7 +65,8 @@ def prepare_search(
         "decoder: a beam of %d with %s, lm_weight=%g, word_bonus=%g",
         *(width, path, search.weight, search.bonus),
     )
-    return search, path
+    described = {"weight": search.weight, "bonus": search.bonus, "width": width}
+    return search, {"search": described, "files": {"language_model": str(path)}}
 
 
 def _spelling_model(path: Path, characters: list[str]) -> SpellingModel:
@@ -79,14 +83,14 @@ def _spelling_model(path: Path, characters: list[str]) -> SpellingModel:
 
 
 def _dev_rates(
-    grid: list[BeamSearch], characters: list[str], dev: list[Utterance], log_probs: LogProbs
+    grid: list[BeamSearch], alphabet: Alphabet, dev: list[Utterance], log_probs: LogProbs
 ) -> list[dict[str, Any]]:
     sample = dev[:: int(sum(utterance.seconds for utterance in dev) // _TUNING_SECONDS) + 1]
     _log.info("Trying %d decoder settings on %d dev utterances.", len(grid), len(sample))
     references, texts = [], []
     for position, scores in log_probs(sample):
         references.append(sample[position].text)
-        texts.append([tidy_spaces("".join(characters[i] for i in s(scores))) for s in grid])
+        texts.append([alphabet.decode(s(scores)) for s in grid])
     return [
         {"lm_weight": s.weight, "word_bonus": s.bonus, "wer": 100 * align_words(references, t).wer}
         for s, t in zip(grid, zip(*texts, strict=True), strict=True)

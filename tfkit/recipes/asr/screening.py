@@ -5,11 +5,13 @@ import dataclasses
 import hashlib
 import itertools
 import os
+from collections.abc import Sequence
 
 import numpy as np
 
 from tfkit.corpora.records import Records, in_chunks
 from tfkit.corpora.speech import audio
+from tfkit.corpora.speech.alphabet import spell
 from tfkit.corpora.speech.utterance import SILENCE, Utterance
 from tfkit.corpora.split import Reason, Split
 from tfkit.recipes.asr.config import AsrConfig
@@ -61,15 +63,18 @@ def within_limits(split: Split[Utterance], name: str, config: AsrConfig) -> Spli
         )
     if name != "train":  # Dev is scored by decoding, for which any label will do.
         return split
-    return split.without(
-        Reason("ctc-infeasible", "for labels too long for their frames"),
-        lambda u: count_frames(u, config) < least_frames(u.text, config.model.stride),
-    )
+
+    def is_infeasible(utterance: Utterance) -> bool:
+        labels = spell(utterance.text, tokens=config.data.has_tokens)
+        return count_frames(utterance, config) < least_frames(labels, config.model.stride)
+
+    reason = Reason("ctc-infeasible", "for labels too long for their frames")
+    return split.without(reason, is_infeasible)
 
 
-def least_frames(text: str, stride: int) -> int:
-    """The fewest frames of features from which the model can spell `text`."""
-    steps = len(text) + sum(a == b for a, b in itertools.pairwise(text))
+def least_frames(labels: Sequence[object], stride: int) -> int:
+    """The fewest frames of features from which the model can spell `labels`."""
+    steps = len(labels) + sum(a == b for a, b in itertools.pairwise(labels))
     return (steps - 1) * stride + 1
 
 

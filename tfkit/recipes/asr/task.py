@@ -10,6 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.export.serving import Serving, trace
 from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
@@ -31,9 +32,10 @@ _log = logging.getLogger(__name__)
 class AsrTask(Task):
     def __init__(self, config: AsrConfig, characters: list[str]) -> None:
         self._config = config
-        self._characters = characters
+        self._alphabet = Alphabet(characters)
         self._log_mel = LogMel(config.features.sample_rate, config.features.bands)
         self._search: BeamSearch | None = None
+        self._search_card: Card = {}
         self.model = AsrNetwork(config.model, config.features.bands, len(characters))
 
     def compile(self, optimizer: keras.optimizers.Optimizer) -> None:
@@ -46,33 +48,24 @@ class AsrTask(Task):
         return [*unlikely_classes(self.model.ctc), *guesses]
 
     def prepare_decoding(self, run: StoredRun) -> None:
-        if self._config.decoding.lm is not None:
-            self._search, self._language_model = language_model.prepare_search(
-                self._config.decoding, self._characters, run, self._log_probs_of
+        if self._config.decoding.needs_search:
+            self._search, self._search_card = language_model.prepare_search(
+                self._config, self._alphabet, run, self._log_probs_of
             )
 
     def training_data(self, records: Sequence[Utterance]) -> TrainingData:
-        return examples.training_data(self._characters, self._log_mel, self._config)
+        return examples.training_data(self._alphabet, self._log_mel, self._config)
 
     def evaluation_batches(self, records: list[Utterance]) -> tf.data.Dataset:
         return without_autotune(examples.evaluation_batches(records, self._log_mel))
 
     def score(self, records: list[Utterance], batches: tf.data.Dataset) -> Evaluation:
         began = time.monotonic()
-        found = {position: self._text(labels) for position, _, labels in self._decoded(batches)}
+        found = {at: self._alphabet.decode(labels) for at, _, labels in self._decoded(batches)}
         if self._search:
             audio, taken = sum(record.seconds for record in records), time.monotonic() - began
             _log.info("Decoded %.0f s of audio at %.0f times real time.", audio, audio / taken)
-        texts = [found[position] for position in range(len(records))]
-        references = [record.text for record in records]
-        metrics, table = scoring.score(references, texts)
-        predictions = [
-            {"source": str(r.place), "audio": str(r.clip), "text": text, "reference": r.text}
-            for r, text in zip(records, texts, strict=True)
-        ]
-        errors = scoring.aligned_errors(list(map(str, records)), references, texts)
-        metrics = {"examples": len(records), **metrics}
-        return Evaluation(metrics, table, predictions, {"errors.txt": errors}, heading="unit")
+        return scoring.evaluation(records, [found[at] for at in range(len(records))])
 
     def serving(self) -> Serving:
         inputs = [
@@ -84,13 +77,12 @@ class AsrTask(Task):
             "predictor": "speech",
             "remark": f"It takes mono audio at {rate} Hz, and decodes greedily.",
             "sample_rate": rate,
-            "characters": self._characters,
+            "characters": self._alphabet.spellings,
             "step_seconds": self._config.model.stride / FRAMES_PER_SECOND,
+            **self._config.data.normaliser.card(),
+            **self._search_card,
         }
-        if search := self._search:
-            card["search"] = {"weight": search.weight, "bonus": search.bonus, "width": search.width}
-            card["files"] = {"language_model": str(self._language_model)}
-        if search or (decoding.beam_width or 1) > 1:
+        if self._search or (decoding.beam_width or 1) > 1:
             card["remark"] += " Through tfkit.load it decodes as the run does."
 
         def predict(audio: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -124,12 +116,12 @@ class AsrTask(Task):
 
     def _serve(self, audio: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
         labels, _ = ctc_decode(*self.model.log_probs(*self._features(audio, lengths)))
-        text = tf.strings.reduce_join(tf.gather(self._characters, labels), axis=1)
+        text = tf.strings.reduce_join(tf.gather(self._alphabet.spellings, labels), axis=1)
         return {"text": tf.strings.strip(tf.strings.regex_replace(text, " +", " "))}
 
     def _recognise(self, features: tf.Tensor, frames: tf.Tensor) -> dict[str, tf.Tensor]:
         log_probs, steps = self.model.log_probs(features, frames)
-        width = 1 if self._config.decoding.lm else self._config.decoding.beam_width or 1
+        width = 1 if self._config.decoding.needs_search else self._config.decoding.beam_width or 1
         labels, lengths = ctc_decode(log_probs, steps, beam_width=width)
         return {"log_probs": log_probs, "steps": steps, "labels": labels, "label_lengths": lengths}
 
@@ -149,6 +141,3 @@ class AsrTask(Task):
 
     def _log_probs_of(self, records: list[Utterance]) -> Iterator[tuple[int, np.ndarray]]:
         return (found[:2] for found in self._decoded(self.evaluation_batches(records)))
-
-    def _text(self, labels: list[int]) -> str:
-        return " ".join("".join(self._characters[label] for label in labels).split())
