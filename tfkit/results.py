@@ -1,7 +1,6 @@
 """What `Run.predict`, `Run.evaluate` and `tfkit.compare` return, and how to write results."""
 
 from tfkit.analysis.comparison import Comparison
-from tfkit.inference.correction import least_confident_first, to_conll, to_doccano
 from tfkit.inference.results import (
     AsrResult,
     Candidate,
@@ -15,6 +14,7 @@ from tfkit.inference.results import (
     TaggerResult,
     Word,
 )
+from tfkit.inference.tagging.correction import least_confident_first, to_conll, to_doccano
 from tfkit.tasks.recipe import Evaluation
 
 __all__ = [

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tfkit.inference.calibration import calibrated, fit_curve
+from tfkit.inference.tagging.calibration import calibrated, fit_curve
 
 
 def sigmoid(x):

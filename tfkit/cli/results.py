@@ -10,7 +10,7 @@ from tfkit.cli import terminal
 from tfkit.display import marked
 from tfkit.errors import InputError
 from tfkit.inference import results
-from tfkit.inference.correction import to_conll, to_doccano
+from tfkit.inference.tagging.correction import to_conll, to_doccano
 
 _log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from tfkit.inference.arrays import ArrayPredictor
 from tfkit.inference.backend import Backend, Card
 from tfkit.inference.chat import ChatPredictor
 from tfkit.inference.predictor import Predictor
-from tfkit.inference.roles import SrlPredictor
 from tfkit.inference.speech.predictor import SpeechPredictor
-from tfkit.inference.tagging import TaggerPredictor
+from tfkit.inference.tagging.roles import SrlPredictor
+from tfkit.inference.tagging.tagger import TaggerPredictor
 
 _PREDICTORS: dict[str, type[Predictor[Any]]] = {
     "tagger": TaggerPredictor,

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tfkit.corpora.srl.proposition import Proposition
 from tfkit.export.serving import Serving
 from tfkit.features.word_features import UNKNOWN_ID, WordFeatures
-from tfkit.inference.rows import Row
+from tfkit.inference.tagging.rows import Row
 from tfkit.ops import faults
 from tfkit.recipes.srl import examples, scoring
 from tfkit.recipes.srl.config import SrlConfig

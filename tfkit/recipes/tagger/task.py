@@ -11,7 +11,7 @@ import tensorflow as tf
 from tfkit.corpora.tagged.sentence import Sentence
 from tfkit.features.word_features import UNKNOWN_ID
 from tfkit.inference.backend import Card
-from tfkit.inference.rows import Row
+from tfkit.inference.tagging.rows import Row
 from tfkit.recipes.tagger import tag_set
 from tfkit.recipes.tagger.config import TaggerConfig
 from tfkit.recipes.tagger.model import NO_LABEL_ID, TaggerNetwork

@@ -14,8 +14,8 @@ import tensorflow as tf
 
 from tfkit.export.serving import Serving, as_arrays, trace
 from tfkit.inference.backend import Arrays, Card
-from tfkit.inference.calibration import fit_curve
-from tfkit.inference.rows import Row, as_shown, rows_of
+from tfkit.inference.tagging.calibration import fit_curve
+from tfkit.inference.tagging.rows import Row, as_shown, rows_of
 from tfkit.layers import CRF
 from tfkit.pipelines.bucketing import bucket
 from tfkit.store.tf_data import without_autotune

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tfkit.inference import sentences
 from tfkit.inference.backend import Arrays, Backend, Card, batches_by_length
-from tfkit.inference.calibration import Curves, calibrated
 from tfkit.inference.predictor import Given, ItemT, Predictor
 from tfkit.inference.results import CONFIDENCE_DIGITS, Span
-from tfkit.inference.sentences import Document, splitter_of
+from tfkit.inference.tagging import sentences
+from tfkit.inference.tagging.calibration import Curves, calibrated
+from tfkit.inference.tagging.sentences import Document, splitter_of
 from tfkit.tags import tags_to_spans
 
 # Each output as a Python value, or as a list with one for each word.

@@ -11,8 +11,8 @@ from tfkit.corpora.tagged.untagged import read_untagged
 from tfkit.errors import InputError
 from tfkit.inference.predictor import Given
 from tfkit.inference.results import CONFIDENCE_DIGITS, TaggerResult
-from tfkit.inference.rows import Row, RowPredictor, spans_in
-from tfkit.inference.sentences import Document
+from tfkit.inference.tagging.rows import Row, RowPredictor, spans_in
+from tfkit.inference.tagging.sentences import Document
 
 
 class TaggerPredictor(RowPredictor[Document]):

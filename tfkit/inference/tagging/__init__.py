@@ -1,0 +1,1 @@
+"""Raw text to spans, around a back end that tags rows of words."""
