@@ -153,7 +153,6 @@ def test_audio_is_a_file_or_samples_in_any_layout(loaded, tmp_path):
         ((np.zeros(0), 16000), "no sound"),
         ((np.full(800, np.nan), 16000), "NaN"),
         ((np.zeros((20, 800)), 16000), "the shape (20, 800)"),
-        ((np.zeros(601_000), 1000), "over the limit"),
         ("absent.wav", "absent.wav: there is no such file"),
     ],
 )

@@ -102,6 +102,10 @@ class Predictor(abc.ABC, Generic[ItemT]):
         except InputError as error:
             return error
 
+    def parts(self, given: Given) -> list[Given]:
+        """What gets a result of its own in one input, such as each channel of a recording."""
+        return [given]
+
     @abc.abstractmethod
     def prepare(self, given: Given) -> ItemT:
         """Check an input. A bad one raises `DataError`."""

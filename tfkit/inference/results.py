@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfkit.inference import notebook
+from tfkit.inference.speech import subtitles
 
 CONFIDENCE_DIGITS = 4
 
@@ -27,7 +28,7 @@ class Result:
     source: str = dataclasses.field(default="", repr=False, compare=False, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the result, without its source, as dicts and lists that `json.dumps` takes.
+        """Return the result, without its origin, as dicts and lists that `json.dumps` takes.
 
         Returns:
             A key for each field.
@@ -207,10 +208,10 @@ class Word:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Segment:
-    """A stretch of audio that was recognised in one piece.
+    """An utterance: a stretch of audio between pauses, which was recognised in one piece.
 
     Attributes:
-        text: What was said in it.
+        text: What was said in it. It is empty for a sound in which the model heard no word.
         start: When it begins, in seconds from the start of the recording.
         end: When it ends.
 
@@ -233,8 +234,10 @@ class AsrResult(Result):
 
     Attributes:
         text: What was said.
-        segments: The pieces of audio. A recording is recognised whole, so there is one.
+        segments: The utterances. Silence and steady noise have none.
         words: The words, with their times.
+        file: The recording's path, unless it came as samples or through a pipe.
+        channel: The channel that was heard, or None for the mean of all.
 
     Example:
         ```python
@@ -247,6 +250,38 @@ class AsrResult(Result):
     text: str
     segments: tuple[Segment, ...] = dataclasses.field(repr=False)
     words: tuple[Word, ...]
+    file: str | None = dataclasses.field(default=None, repr=False, compare=False)
+    channel: int | None = dataclasses.field(default=None, repr=False, compare=False)
+
+    def to_srt(self) -> str:
+        """Return the words as SubRip subtitles, in cues of at most two lines and seven seconds.
+
+        Returns:
+            The text of an `.srt` file.
+
+        Example:
+            ```python
+            import tfkit
+
+            print(tfkit.load("runs/asr").predict("a.wav").to_srt())
+            ```
+        """
+        return subtitles.written(subtitles.cues_of(self.words, self.segments, None), "srt")
+
+    def to_vtt(self) -> str:
+        """Return the words as WebVTT subtitles, with the cues of `to_srt`.
+
+        Returns:
+            The text of a `.vtt` file.
+
+        Example:
+            ```python
+            import tfkit
+
+            print(tfkit.load("runs/asr").predict("a.wav").to_vtt().split()[0])  # -> WEBVTT
+            ```
+        """
+        return subtitles.written(subtitles.cues_of(self.words, self.segments, None), "vtt")
 
     def _repr_html_(self) -> str:
         rows = (dataclasses.astuple(word) for word in self.words)

@@ -54,8 +54,11 @@ def _is_pipe(value: Any) -> bool:
 def _prepared(predictor: Predictor[Any], inputs: Iterable[Any]) -> Iterator[Prepared]:
     for number, value in enumerate(inputs, start=1):
         for given in _expanded(predictor, value, number):
+            if isinstance(given, InputError):
+                yield given
+                continue
             try:
-                yield given if isinstance(given, InputError) else predictor.prepare(given)
+                yield from map(predictor.prepare, predictor.parts(given))
             except DataError as error:
                 yield _as_input_error(error, str(given.place))
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import io
 import math
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -13,14 +14,17 @@ import numpy as np
 import soundfile
 import soxr
 
+from tfkit.corpora.speech.sound import BLOCK, NO_SOUND, NOT_FINITE, Sound, no_such_channel
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.errors import DataError
 
 SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".aif", ".aiff")
 # Listed so that they are reported, and not passed over.
 _UNSUPPORTED = (".m4a", ".aac", ".wma", ".webm", ".amr")
-MAX_SECONDS = 600
-_TOO_LONG = f"it is over the limit of {MAX_SECONDS} s. Cut it up, or list its segments"
+MAX_SECONDS = 600  # Of a clip that is held whole.
+_TOO_LONG = (
+    f"it is over the limit of {MAX_SECONDS} s. Cut it up with tfkit align, or list its segments"
+)
 _MAX_MEMBER_BYTES = 100_000_000
 # As in Kaldi, since the end of a segment is often rounded up.
 _OVERSHOOT_SECONDS = 0.5
@@ -75,47 +79,48 @@ def locate(name: str, folders: Iterable[Path]) -> Path:
 
 
 def decode(clip: Clip) -> tuple[np.ndarray, int]:
-    """The clip's channel, or the mean of all, as float32, and the sample rate."""
-    with _opened(clip) as file:
-        rate, available = file.samplerate, file.frames / file.samplerate
-        end = available if clip.end is None else clip.end
-        if clip.start > available or end > available + _OVERSHOOT_SECONDS:
-            raise UnreadableAudio(
-                clip, f"the recording ends at {available:.2f} s. Correct the segment's times"
-            )
-        if end - clip.start > MAX_SECONDS:
+    """All of the clip's channel, or of the mean of all, as float32, and the sample rate."""
+    with opened(clip) as sound:
+        found, size = [], 0
+        if MAX_SECONDS < (sound.seconds if clip.end is None else clip.end) - clip.start < math.inf:
             raise UnreadableAudio(clip, _TOO_LONG)
-        if clip.start:
-            file.seek(round(clip.start * rate))
-        count = round(end * rate) - round(clip.start * rate)
-        if (clip.channel or 0) >= file.channels:
-            cause = f"its last channel is {file.channels - 1}. Count channels from 0"
-            raise UnreadableAudio(clip, cause)
-        samples = file.read(count, "float32", always_2d=True)
-    samples = samples.mean(axis=1) if clip.channel is None else samples[:, clip.channel].copy()
-    try:
-        require_usable(samples, rate)
-    except DataError as error:
-        raise UnreadableAudio(clip, str(error)) from None
-    return samples, rate
+        for block in sound.blocks:
+            found.append(mono(block, clip.channel))
+            if (size := size + len(block)) > MAX_SECONDS * sound.rate + 1:
+                raise UnreadableAudio(clip, _TOO_LONG)
+    return np.concatenate(found), sound.rate
 
 
-def require_usable(samples: np.ndarray, rate: int) -> None:
-    if not samples.size:
-        raise DataError("it holds no sound. Record or copy it again")
-    if len(samples) > MAX_SECONDS * rate + 1:
-        raise DataError(_TOO_LONG)
-    if not math.isfinite(np.abs(samples).max()):
-        raise DataError("it holds NaN or infinity. Write it again")
+def blocks(clip: Clip, rate: int) -> Iterator[np.ndarray]:
+    """Yield a clip of any length as mono float32 blocks at `rate`."""
+    with opened(clip) as sound:
+        yield from resampled((mono(x, clip.channel) for x in sound.blocks), sound.rate, rate)
+
+
+def mono(block: np.ndarray, channel: int | None) -> np.ndarray:
+    return np.asarray(block.mean(axis=1) if channel is None else block[:, channel].copy())
 
 
 def load(clip: Clip, rate: int) -> np.ndarray:
-    return resample(*decode(clip), rate)
+    samples, own_rate = decode(clip)
+    return np.concatenate(list(resampled([samples], own_rate, rate)))
 
 
-def resample(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
-    resampled = samples if rate == new_rate else np.asarray(soxr.resample(samples, rate, new_rate))
-    return resampled if resampled.size else samples[:1]  # A clip may be shorter than a new sample.
+def resampled(blocks: Iterable[np.ndarray], rate: int, new_rate: int) -> Iterator[np.ndarray]:
+    """The blocks are float32, and all [time] or all [time, channels]."""
+    if rate == new_rate:
+        yield from blocks
+        return
+    first, size = None, 0
+    for block in filter(len, blocks):
+        if first is None:
+            first = block[:1]
+            stream = soxr.ResampleStream(rate, new_rate, first.size)
+        size += len(found := stream.resample_chunk(np.ascontiguousarray(block)))
+        yield found
+    if first is not None:
+        found = stream.resample_chunk(first[:0], last=True)
+        yield found if size or len(found) else first  # A clip may be shorter than a new sample.
 
 
 @functools.lru_cache(maxsize=4)
@@ -124,13 +129,61 @@ def archive(path: Path) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
+class _InOrder(soundfile.SoundFile):
+    """soundfile seeks after each read of a file that can seek, which garbles an MP3."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 @contextlib.contextmanager
-def _opened(clip: Clip) -> Iterator[soundfile.SoundFile]:
+def _with_soundfile(stream: io.BufferedIOBase, start: float) -> Iterator[Sound]:
+    def read() -> Iterator[np.ndarray]:
+        if start > file.frames / file.samplerate:
+            return
+        if start:
+            file.seek(round(start * file.samplerate))
+        while len(block := file.read(BLOCK, "float32", always_2d=True)):
+            yield block
+
+    with _InOrder(stream) as file:
+        yield Sound(file.samplerate, file.channels, read(), file.frames / file.samplerate)
+
+
+def _stretch(clip: Clip, sound: Sound) -> Iterator[np.ndarray]:
+    """Yield the checked blocks up to the clip's end, from those that begin at its start."""
+
+    def require_within(available: float) -> None:
+        if clip.start > available or (clip.end or 0) > available + _OVERSHOOT_SECONDS:
+            cause = f"the recording ends at {available:.2f} s. Correct the segment's times"
+            raise UnreadableAudio(clip, cause)
+
+    require_within(sound.seconds)
+    first = position = round(clip.start * sound.rate)
+    stop = sys.maxsize if clip.end is None else round(clip.end * sound.rate)
+    for block in sound.blocks:
+        if len(block := block[: stop - position]):
+            if not np.isfinite(block if clip.channel is None else block[:, clip.channel]).all():
+                raise UnreadableAudio(clip, NOT_FINITE)
+            yield block
+        if (position := position + len(block)) >= stop:
+            break
+    if position == first:
+        raise UnreadableAudio(clip, NO_SOUND)
+    if math.isinf(sound.seconds):
+        require_within(position / sound.rate)
+
+
+@contextlib.contextmanager
+def opened(clip: Clip) -> Iterator[Sound]:
+    """Give all channels of the clip. A fault in opening or reading it is `UnreadableAudio`."""
     try:
         if not clip.path.is_file():
             raise UnreadableAudio(clip, "there is no such file. Check the path")
-        with _bytes_of(clip) as stream, soundfile.SoundFile(stream) as file:
-            yield file
+        with _bytes_of(clip) as stream, _with_soundfile(stream, clip.start) as sound:
+            if (clip.channel or 0) >= sound.channels:
+                raise UnreadableAudio(clip, no_such_channel(sound.channels))
+            yield sound._replace(blocks=_stretch(clip, sound))
     except (soundfile.SoundFileError, zipfile.BadZipFile, zlib.error) as error:
         raise UnreadableAudio(
             clip, "it is damaged, or not WAV, FLAC, MP3 or OGG. Copy it again, or convert it"

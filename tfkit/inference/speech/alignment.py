@@ -1,5 +1,6 @@
 """From CTC labels back to the frames that spell them."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,12 @@ import numpy as np
 
 def align(log_probs: np.ndarray, labels: Sequence[int], blank: int = 0) -> list[range]:
     """Force-align `labels` with one row's scores [T, C], and return each label's frames."""
+    likeliest = log_probs.argmax(axis=1)
+    edges = np.flatnonzero(np.diff(likeliest, prepend=-1, append=-1)).tolist()
+    runs = [range(*x) for x in itertools.pairwise(edges) if likeliest[x[0]] != blank]
+    if [likeliest[run.start] for run in runs] == list(labels):  # The best path spells them.
+        return runs
+
     states = np.full(2 * len(labels) + 1, blank)
     states[1::2] = labels
     may_skip = states != np.concatenate([[blank, blank], states])[:-2]

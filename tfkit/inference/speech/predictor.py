@@ -1,11 +1,13 @@
 """The predictor of a CTC speech recogniser."""
 
+import copy
 import functools
+import itertools
 import numbers
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,45 +15,63 @@ from tfkit.corpora import speech
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.alphabet import Alphabet
-from tfkit.corpora.speech.utterance import Clip
 from tfkit.corpora.text import Place
-from tfkit.corpora.words import words
-from tfkit.errors import DataError, InputError
+from tfkit.corpora.words import joined, words
+from tfkit.errors import InputError
 from tfkit.inference.backend import Arrays, batches_by_length
 from tfkit.inference.ngram.decoder import open_search
 from tfkit.inference.ngram.search import BeamSearch
 from tfkit.inference.predictor import Given, Predictor
 from tfkit.inference.results import CONFIDENCE_DIGITS, AsrResult, Segment, Word
 from tfkit.inference.speech.alignment import align
+from tfkit.inference.speech.cutting import Cutting, Piece, cut
+from tfkit.inference.speech.sources import Channel, Source
 
 _BATCH_SECONDS = 160
-_MOST_CHANNELS = 8
-_RATES = range(1000, 768_001)
-_EXPECTED = "Give an audio file's path, or (samples, rate)."
+_POOL_SECONDS = 2 * _BATCH_SECONDS  # The audio that is held, to be sorted into batches.
+T = TypeVar("T")
 
 
 class Recording(NamedTuple):
-    source: str
-    samples: np.ndarray  # At the model's rate.
-    start: float  # In its file.
-    seconds: float
+    source: Source
+    pieces: Iterator[Piece]  # Those of a long recording are read as they are needed.
+    size: int
+
+
+class Heard(NamedTuple):
+    """What the back end made of a piece. Times are in seconds from the start of its file."""
+
+    start: float
+    end: float
+    outputs: Arrays
 
     @property
-    def size(self) -> int:
-        return round(self.seconds) + 1
+    def log_probs(self) -> np.ndarray:
+        return self.outputs["log_probs"][: self.outputs["steps"]]
 
 
 class SpeechPredictor(Predictor[Recording]):
-    """Its card has `sample_rate`, `characters` and `step_seconds`, the time between outputs.
+    """Its card has `sample_rate`, `characters`, `cutting` and `step_seconds`, between outputs.
 
     With a language model it also has that file, and the settings of the `search`.
     """
 
-    window_size = 4 * _BATCH_SECONDS
+    window_size = _POOL_SECONDS
+    channel: Channel = None
 
     @functools.cached_property
     def search(self) -> BeamSearch | None:
         return open_search(self.card)
+
+    @functools.cached_property
+    def alphabet(self) -> Alphabet:
+        return Alphabet(self.card.get("characters", ()))
+
+    def hearing(self, channel: Channel) -> "SpeechPredictor":
+        """Return a predictor of that channel, which shares this one's model."""
+        other = copy.copy(self)
+        other.channel, other.search = channel, self.search
+        return other
 
     def is_one_input(self, value: Any) -> bool:
         is_pair = isinstance(value, tuple) and any(isinstance(x, numbers.Real) for x in value[:2])
@@ -75,89 +95,102 @@ class SpeechPredictor(Predictor[Recording]):
         listed = speech.read_utterances(Reading(path, strict=True))
         return (Given(found.place, found.clip) for found in listed)
 
-    def prepare(self, given: Given) -> Recording:
-        value, source, start = given.value, str(given.place), 0.0
-        if isinstance(value, Clip | str | os.PathLike):
-            clip = value if isinstance(value, Clip) else Clip(Path(value))
-            source, start = str(clip), clip.start
-            try:
-                samples, rate = audio.decode(clip)
-            except audio.UnreadableAudio as error:
-                raise InputError(str(error), source) from None
-        else:
-            samples, rate = _checked_samples(given)
-        resampled = audio.resample(samples, rate, self.card["sample_rate"])
-        return Recording(source, resampled, start, len(samples) / rate)
+    def parts(self, given: Given) -> list[Given]:
+        if self.channel != "each":
+            return [given._replace(value=Source.of(given, self.channel))]
+        with (source := Source.of(given)).opened() as sound:
+            return [given._replace(value=x) for x in source.each_channel(sound.channels)]
 
-    def answer(self, items: Sequence[Recording]) -> list[AsrResult]:
+    def prepare(self, given: Given) -> Recording:
+        """A short recording is read now, so that the program may then change or remove it."""
+        source, rate = Source.of(given), self.card["sample_rate"]
+        pieces, first, seconds = cut(source.blocks(rate), rate, Cutting.of(self.card)), [], 0.0
+        for piece in pieces:
+            first.append(piece)
+            if (seconds := seconds + len(piece.samples) / rate) > _BATCH_SECONDS:
+                break
+        taken = (first.pop(0) for _ in range(len(first)))
+        return Recording(source, itertools.chain(taken, pieces), round(seconds) + 1)
+
+    def answer(self, items: Sequence[Recording]) -> list[AsrResult | InputError]:
+        found: list[list[AsrResult]] = [[] for _ in items]
+        errors: dict[int, InputError] = {}
+
+        def pieces() -> Iterator[tuple[int, float, Piece]]:
+            for position, item in enumerate(items):
+                try:
+                    yield from ((position, item.source.start, piece) for piece in item.pieces)
+                except InputError as error:
+                    errors[position] = error
+
+        for position, heard in self.hear(pieces()):
+            found[position].append(self.utterance(items[position].source, heard))
+        return [errors.get(i) or self._whole(x.source, found[i]) for i, x in enumerate(items)]
+
+    def hear(self, pieces: Iterable[tuple[T, float, Piece]]) -> Iterator[tuple[T, Heard]]:
+        """Run the model on pieces, each after a key and its clip's start, and keep their order."""
+        rate, pieces = self.card["sample_rate"], iter(pieces)
+        while True:
+            pool, size = [], 0
+            while size < _POOL_SECONDS * rate and (entry := next(pieces, None)):
+                pool.append(entry)
+                size += len(entry[2].samples)
+            if not pool:
+                return
+            outputs = self._outputs([piece.samples for _, _, piece in pool])
+            for position, (key, offset, piece) in enumerate(pool):
+                start = offset + piece.start / rate
+                yield key, Heard(start, start + len(piece.samples) / rate, outputs.pop(position))
+
+    def utterance(self, source: Source, heard: Heard) -> AsrResult:
+        if "log_probs" in heard.outputs:
+            labels = heard.outputs["labels"][: heard.outputs["label_lengths"]].tolist()
+            labels = self.search(heard.log_probs) if self.search else labels
+            text, timed = self.alphabet.decode(labels), self._timed(heard, labels)
+        else:
+            text = str(heard.outputs["text"])
+            timed = [Word(word, None, None, None) for word in words(text)]
+        segment = Segment(text, round(heard.start, 2), round(heard.end, 2))
+        return _result(source, text, [segment], timed)
+
+    def _whole(self, source: Source, utterances: list[AsrResult]) -> AsrResult:
+        texts = [x.text for x in utterances if x.text]
+        text = " ".join(texts) if self.alphabet.has_tokens else joined(texts)
+        segments = [segment for x in utterances for segment in x.segments]
+        return _result(source, text, segments, [word for x in utterances for word in x.words])
+
+    def _outputs(self, clips: list[np.ndarray]) -> dict[int, Arrays]:
         found = {}
-        lengths = np.array([len(item.samples) for item in items], np.int32)
+        lengths = np.array([len(clip) for clip in clips], np.int32)
         for batch in batches_by_length(lengths.tolist(), _BATCH_SECONDS * self.card["sample_rate"]):
             padded = np.zeros((len(batch), lengths[batch[-1]]), np.float32)
             for row, position in enumerate(batch):
-                padded[row, : lengths[position]] = items[position].samples
+                padded[row, : lengths[position]] = clips[position]
             outputs = self.backend({"audio": padded, "lengths": lengths[batch]})
             for row, position in enumerate(batch):
-                own = {name: output[row] for name, output in outputs.items()}
-                found[position] = self._result(items[position], own)
-        return [found[position] for position in range(len(items))]
+                found[position] = {name: output[row] for name, output in outputs.items()}
+        return found
 
-    def _result(self, item: Recording, outputs: Arrays) -> AsrResult:
-        if "log_probs" in outputs:
-            log_probs = outputs["log_probs"][: outputs["steps"]]
-            labels = outputs["labels"][: outputs["label_lengths"]].tolist()
-            text, timed = self._timed(
-                item, log_probs, self.search(log_probs) if self.search else labels
-            )
-        else:
-            text = str(outputs["text"])
-            timed = [Word(word, None, None, None) for word in words(text)]
-        segment = Segment(text, round(item.start, 2), round(item.start + item.seconds, 2))
-        return AsrResult(text, (segment,), tuple(timed), source=item.source)
-
-    def _timed(
-        self, item: Recording, log_probs: np.ndarray, labels: list[int]
-    ) -> tuple[str, list[Word]]:
-        alphabet = Alphabet(self.card["characters"])
+    def _timed(self, heard: Heard, labels: list[int]) -> list[Word]:
+        log_probs = heard.log_probs
         steps = align(log_probs, labels)
         peaks = [log_probs[at, label].max() for at, label in zip(steps, labels, strict=True)]
 
         def seconds(step: int) -> float:
-            return round(item.start + min(step * float(self.card["step_seconds"]), item.seconds), 2)
+            return round(min(heard.start + step * float(self.card["step_seconds"]), heard.end), 2)
 
-        return alphabet.decode(labels), [
+        return [
             Word(
                 word.word,
                 seconds(steps[word.start].start),
                 seconds(steps[word.stop - 1].stop),
                 round(float(np.exp(sum(peaks[word.start : word.stop]))), CONFIDENCE_DIGITS),
             )
-            for word in alphabet.spelt_words(labels)
+            for word in self.alphabet.spelt_words(labels)
         ]
 
 
-def _checked_samples(given: Given) -> tuple[np.ndarray, int]:
-    """Return the mean of the channels, and the rate. Any scale does: loudness is normalised."""
-    if not (isinstance(given.value, tuple | list) and len(given.value) == 2):
-        raise given.error(f"expected audio, and got {type(given.value).__name__}. {_EXPECTED}")
-    samples, rate = given.value
-    rate = int(float(rate)) if isinstance(rate, numbers.Real) and float(rate).is_integer() else rate
-    if not isinstance(rate, int) or rate not in _RATES:
-        shown = rate if isinstance(rate, numbers.Real) else f"a {type(rate).__name__}"
-        raise given.error(f"the rate is {shown}, and not one such as 16000. {_EXPECTED}")
-    try:
-        samples = np.array(samples, np.float32)
-    except (TypeError, ValueError) as error:
-        raise given.error(f"the samples are not an array of numbers. {_EXPECTED}") from error
-    if samples.ndim == 2 and 0 < min(samples.shape) <= _MOST_CHANNELS:
-        samples = samples.mean(axis=int(np.argmin(samples.shape)))
-    if samples.ndim != 1:
-        raise given.error(
-            f"the samples have the shape {samples.shape}. Give one recording, as [time] or with "
-            f"up to {_MOST_CHANNELS} channels."
-        )
-    try:
-        audio.require_usable(samples, rate)
-    except DataError as error:
-        raise given.error(f"{error}.") from None
-    return samples, rate
+def _result(source: Source, text: str, segments: list[Segment], timed: list[Word]) -> AsrResult:
+    return AsrResult(
+        text, tuple(segments), tuple(timed), source.file, source.channel, source=str(source)
+    )

@@ -1,13 +1,15 @@
 """The ASR recipe's settings. The defaults were chosen on `an4` dev, for two CPU cores."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from tfkit.corpora.reading import Column
 from tfkit.corpora.speech import FORMATS
+from tfkit.corpora.speech.audio import MAX_SECONDS
 from tfkit.corpora.speech.transcripts import Normaliser
+from tfkit.inference.speech.cutting import Cutting
 from tfkit.tasks.config import (
     Config,
     CorpusConfig,
@@ -116,6 +118,17 @@ class AsrDecoding(Section):
     word_times: bool = False
     """Whether to print each word's start and end, as `--times`. They come from forced alignment.
     CTC marks a moment within a sound, so expect errors of 0.1 to 0.2 seconds."""
+    pause_seconds: Annotated[float, Field(ge=0.1, le=10)] = Cutting().pause_seconds
+    """The shortest pause that ends an utterance."""
+    max_utterance_seconds: Annotated[float, Field(ge=2, le=30)] = Cutting().max_utterance_seconds
+    """Speech that goes on for longer without such a pause is cut at its quietest point."""
+    uncut_seconds: Annotated[float, Field(ge=0, le=MAX_SECONDS)] = 0.0
+    """A recording of up to this length is recognised whole, with its silence and noise. It is 600
+    for a run from before recordings were cut."""
+
+    @property
+    def cutting(self) -> Cutting:
+        return Cutting(self.pause_seconds, self.max_utterance_seconds, self.uncut_seconds)
 
     @property
     def needs_search(self) -> bool:
@@ -131,6 +144,11 @@ class AsrTraining(TrainingConfig):
 
 
 class AsrConfig(Config):
+    in_earlier_runs: ClassVar = {
+        **Config.in_earlier_runs,
+        "decoding.uncut_seconds": MAX_SECONDS,
+    }
+
     data: AsrData = AsrData()
     training: AsrTraining = AsrTraining()
     features: AsrFeatures = AsrFeatures()

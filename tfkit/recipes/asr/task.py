@@ -79,6 +79,7 @@ class AsrTask(Task):
             "sample_rate": rate,
             "characters": self._alphabet.spellings,
             "step_seconds": self._config.model.stride / FRAMES_PER_SECOND,
+            "cutting": decoding.cutting._asdict(),
             **self._config.data.normaliser.card(),
             **self._search_card,
         }
