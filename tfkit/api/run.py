@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from tfkit.api.arguments import Corpus, Data, PathLike, Settings, explaining_flags, scratch_files
+from tfkit.api.export_settings import with_overrides
 from tfkit.corpora.split import Split
 from tfkit.errors import InputError, UsageError
 from tfkit.export.card import is_export
@@ -309,12 +310,13 @@ class Run:
             trained = self._trained
             with host.left_as_it_was():
                 return trained.decoder.predictor
-        for key in self._overrides:
-            raise UsageError(f"Cannot set {key} on an export. Export the run again with it.")
         with host.left_as_it_was():
             from tfkit.export.loading import open_export
 
-            return open_predictor(*open_export(self.path))
+            backend, card = open_export(self.path)
+            if self._overrides:
+                card = with_overrides(card, self._overrides, self.path)
+            return open_predictor(backend, card)
 
     def _with_keywords(self, inputs: Any, words: Any, predicates: Any) -> Any:
         """Return the dict, or the dicts, that `predict`'s keywords stand for."""

@@ -18,6 +18,8 @@ C = TypeVar("C", bound=Config)
 
 LOCATIONS = ("dir", "train", "dev", "test")
 _MAX_BYTES = 1_000_000
+# Their values are lists or tables of a user's own words.
+_WORDS = ("data.replace", "decoding.boost", "decoding.word_list")
 
 
 def read_settings(path: Path) -> Settings:
@@ -77,7 +79,9 @@ def parse_assignments(assignments: Iterable[str] | None) -> Settings:
 
 
 def _value(key: str, text: str) -> Any:
-    """A separator such as , or | would be YAML's own syntax."""
+    """A separator such as , or | would be YAML's own syntax, and a word such as no a boolean."""
+    if key in _WORDS and text.lstrip().startswith(("[", "{")):
+        return yaml.load(text, yaml.BaseLoader)
     return text if key == "data.separator" and len(text) == 1 else yaml.load(text, _Loader)
 
 

@@ -22,6 +22,7 @@ from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Evaluation, Recipe, Task
 
 _log = logging.getLogger(__name__)
+_LISTS = ("boost", "word_list")
 
 
 class TrainedRun:
@@ -144,11 +145,14 @@ class TrainedRun:
         try:
             task = self.decoder
         except DataError as error:  # Its `serving_default` is whole all the same.
+            if any(getattr(getattr(self.config, "decoding", None), x, None) for x in _LISTS):
+                raise
             _log.warning("The export has no language model: %s", error)
         serving = task.serving()
         kept = self.config.model_dump(mode="json", include={"recipe", "decoding"})
-        if lm := kept.get("decoding", {}).get("lm"):
-            kept["decoding"]["lm"] = Path(lm).name
+        for key in ("lm", *_LISTS):  # An export says nothing of this machine's folders.
+            if isinstance(file := kept.get("decoding", {}).get(key), str):
+                kept["decoding"][key] = Path(file).name
         card = {"recipe": self.config.recipe, "settings": kept, **serving.card}
         saved_model.export(dataclasses.replace(serving, card=card), task.probes(), out)
 

@@ -11,6 +11,8 @@ from tfkit.analysis.bootstrap import Scorer, Tally
 from tfkit.analysis.error_analysis import ErrorAnalysis
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.split import Split
+from tfkit.errors import UsageError
+from tfkit.inference.backend import Card
 from tfkit.inference.predictor import Predictor
 from tfkit.inference.predictors import open_predictor
 from tfkit.tasks.config import Config
@@ -236,6 +238,12 @@ class Recipe(abc.ABC):
         """One of an evaluation's predictions as `compare` shows it."""
         mistake = self.mistake(prediction)
         return mistake.rows if mistake else {}
+
+    def with_decoding(self, card: Card, config: Any, changed: Mapping[str, Any]) -> Card:
+        """An export's card for a config whose `changed` decoding settings are not the export's."""
+        raise UsageError(
+            f"Cannot set decoding.{next(iter(changed))} on an export. Export the run again with it."
+        )
 
     def with_copies(self, config: Any, run: Path) -> Any:
         """The config for a run that has begun, which names its copies of `Task.files`."""

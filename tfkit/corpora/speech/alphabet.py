@@ -42,6 +42,10 @@ class Alphabet:
         spelt = dict.fromkeys(spell(text, tokens=self.has_tokens))
         return [x.strip() or x for x in spelt if x not in self._ids]
 
+    def is_word(self, text: str) -> bool:
+        """Whether `text` is one word, which the labels can spell."""
+        return not self.lacks(text) and self.words(text) == [text]
+
     def encode(self, text: str) -> list[int]:
         return [self._ids[x] for x in spell(text, tokens=self.has_tokens)]
 

@@ -1,1 +1,1 @@
-"""N-gram language models: ARPA files, estimation, and CTC beam search with one."""
+"""CTC beam search with what is known of the text: an n-gram model, phrases or a word list."""

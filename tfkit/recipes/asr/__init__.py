@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ from tfkit.corpora.speech.alphabet import Alphabet, spell
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.corpora.split import Split
 from tfkit.errors import UsageError
-from tfkit.recipes.asr import scoring, screening
+from tfkit.inference.backend import Card
+from tfkit.recipes.asr import language_model, scoring, screening
 from tfkit.recipes.asr.config import AsrConfig
 from tfkit.tasks.recipe import Mistake, Recipe, Task, Vocabularies
 
@@ -97,6 +98,10 @@ class AsrRecipe(Recipe):
     def tallies(self, predictions: list[dict[str, Any]]) -> dict[str, Tally]:
         references, texts = ([x[side] for x in predictions] for side in ("reference", "text"))
         return scoring.tallies(references, texts, tokens=any("tokens" in x for x in predictions))
+
+    def with_decoding(self, card: Card, config: AsrConfig, changed: Mapping[str, Any]) -> Card:
+        card = language_model.with_settings(card, config.decoding, changed)
+        return card | {"cutting": config.decoding.cutting._asdict()}
 
     def task(self, config: AsrConfig, vocabularies: Vocabularies) -> Task:
         from tfkit.recipes.asr.task import AsrTask

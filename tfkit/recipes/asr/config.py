@@ -1,9 +1,19 @@
 """The ASR recipe's settings. The defaults were chosen on `an4` dev, for two CPU cores."""
 
 import math
+import os
+from collections.abc import Iterable, Mapping, Set
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
 from tfkit.corpora.reading import Column
 from tfkit.corpora.speech import FORMATS
@@ -102,6 +112,20 @@ class AsrModel(Section):
         return math.prod(self.strides)
 
 
+def _as_entries(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        return value
+    entries = sorted(value, key=str) if isinstance(value, Set) else list(value)
+    if not all(isinstance(entry, str) for entry in entries):
+        raise ValueError("each entry should be text, so in YAML quote any such as yes, no or 1")
+    return entries
+
+
+Entries = Annotated[str | list[str] | None, BeforeValidator(_as_entries)]
+
+
 class AsrDecoding(Section):
     lm: str | None = None
     """An n-gram language model: an ARPA file, plain or gzipped, or `train` to estimate one from the
@@ -112,9 +136,17 @@ class AsrDecoding(Section):
     """The language model's weight. With null, it is tuned on about 15 minutes of dev at most, once
     for each model, and kept in the run's `decoding/` folder."""
     word_bonus: float | None = None
-    """With `lm`, what each word adds to the score. With null, it is tuned as `lm_weight` is."""
+    """With `lm` or a list, what each word adds to the score. With null, it is tuned as `lm_weight`
+    is, or is 0 without `lm`."""
+    boost: Entries = None
+    """Names or phrases to favour: a file with one on each line, or a list."""
+    boost_weight: Annotated[float, Field(ge=0, le=20)] = 1.0
+    """What each letter or token of a boosted phrase adds to the score, in nats."""
+    word_list: Entries = None
+    """The only words or phrases that the output may have, besides those of `boost`: a file with one
+    on each line, or a list."""
     beam_width: Annotated[int, Field(ge=1, le=4096)] | None = None
-    """The width of the prefix beam search. With null it is 1, or 32 with `lm`."""
+    """The width of the prefix beam search. With null it is 1, or 32 with `lm` or a list."""
     word_times: bool = False
     """Whether to print each word's start and end, as `--times`. They come from forced alignment.
     CTC marks a moment within a sound, so expect errors of 0.1 to 0.2 seconds."""
@@ -133,7 +165,12 @@ class AsrDecoding(Section):
     @property
     def needs_search(self) -> bool:
         """Whether decoding takes more than the graph's own search."""
-        return self.lm is not None
+        return any(x is not None for x in (self.lm, self.boost, self.word_list))
+
+    @field_validator("boost")
+    @classmethod
+    def _nothing_to_boost(cls, boost: Entries) -> Entries:
+        return None if boost == [] else boost
 
 
 class AsrTraining(TrainingConfig):

@@ -37,6 +37,16 @@ def align_words(
     return jiwer.process_words(said, heard)
 
 
+def word_errors(reference: str, texts: Sequence[str], *, tokens: bool) -> list[int]:
+    """How many edits part each of the texts from the reference."""
+
+    def size(x: jiwer.AlignmentChunk) -> int:
+        return max(x.ref_end_idx - x.ref_start_idx, x.hyp_end_idx - x.hyp_start_idx)
+
+    found = align_words([reference] * len(texts), texts, tokens=tokens)
+    return [sum(size(x) for x in chunks if x.type != "equal") for chunks in found.alignments]
+
+
 def _align_labels(references: Sequence[str], texts: Sequence[str], *, tokens: bool) -> Any:
     if tokens:
         return align_words(references, texts, tokens=True)
