@@ -52,7 +52,10 @@ def test_with_no_training_it_predicts_as_before(trained, recipe, tmp_path):
     shutil.rmtree(source)
     for got, due in zip(run.predict(INPUTS[recipe]), expected, strict=True):
         unlabelled = {"label": None, "label_confidence": None} if recipe == "tagger" else {}
-        assert_same(got.to_dict() | unlabelled, due.to_dict())
+        found = got.to_dict() | unlabelled
+        if unlabelled:
+            found["passages"] = [[start, stop, None] for start, stop, _ in got.passages]
+        assert_same(found, due.to_dict())
     facts = read_json(run.path / "run.json")["data"]
     earlier = read_json(trained(recipe) / "run.json")["data"]["train"]["examples"]
     assert min(earlier, 100) <= facts["train"]["replayed"] <= earlier

@@ -12,6 +12,8 @@ from tests.inference.test_sentences import answers
 from tfkit.corpora import tagged
 from tfkit.corpora.reading import Options, Reading
 from tfkit.corpora.text import Line, Place
+from tfkit.segmentation.conventions import Conventions
+from tfkit.segmentation.splitter import Splitter
 
 pytestmark = pytest.mark.filterwarnings("error::tfkit.errors.DataWarning")
 
@@ -98,6 +100,24 @@ def test_a_text_with_a_label_stays_whole_unless_labels_are_ignored():
     assert [(x.label, x.length) for x in found] == [(None, 2), (None, 3)]
 
 
+def test_a_label_of_too_long_a_text_goes_to_each_sentence():
+    found, reading = from_records({"text": "Call Omar. " * 700, "spans": [], "label": "call"})
+    assert [(x.label, x.length) for x in found] == [("call", 3)] * 700
+    assert "given to each sentence" in next(iter(reading.amended))
+
+
+def test_text_to_score_is_split_as_its_run_would_whatever_the_spans():
+    splitter = Splitter(Conventions(joins=frozenset(["a-a"]), passage_words=0))
+    record = {"text": "Re-run Help! The Movie. Now.", "spans": [[7, 22, "FILM"]]}
+    found, _ = from_records(record, splitter=splitter)
+    assert [(" ".join(x.words), x.cuts) for x in found] == [
+        ("Re-run Help ! The Movie .", (3,)),
+        ("Now .", ()),
+    ]
+    (whole,), _ = from_records(record | {"label": "play"}, splitter=splitter)
+    assert (whole.length, whole.cuts) == (8, (3, 6))
+
+
 def test_dev_is_whole_documents_in_any_order(tmp_path):
     rows = [[f"Ada has {i}. Bo has {i}.", {"entities": [[0, 3, "PER"]]}] for i in range(3000)]
 
@@ -162,9 +182,9 @@ def test_a_scheme_for_other_files_leaves_spans_alone():
         ({"spans": [[5, 9, "PER"], 3]}, "is not a span"),
         ({"spans": [[5, 9, " "]]}, "no name for its label"),
         ({"spans": [{"start": 4, "end": 8, "label": "P", "text": "Omar"}]}, "is ' Oma', and not"),
-        ({"spans": [], "tfkit_words": [["Call", "Bo"]]}, "differ from it at ' Omar'"),
+        ({"spans": [], "tfkit_words": [["Call", "Bo"]]}, "tfkit_words.* at ' Omar'"),
         ({"spans": [], "text": "a\0"}, "not text"),
-        ({"spans": [], "text": "a " * 2001, "label": "x"}, r"over the limit.*data\.ignore"),
+        ({"spans": [[0, 4001, "X"]], "text": "a " * 2001}, "over the limit.*Shorten its spans"),
     ],
 )
 def test_a_bad_record_is_named(record, message):

@@ -42,9 +42,9 @@ def capitals(inputs):
     return {"tags": tag(words), "confidence": 1 / (np.vectorize(len)(words) + 1.0)}
 
 
-def answers(*inputs, **card):
+def answers(*inputs, backend=capitals, **card):
     card = {"predictor": "tagger", "spans": True} | card
-    return list(stream(open_predictor(capitals, card), inputs))
+    return list(stream(open_predictor(backend, card), inputs))
 
 
 def read_back(folder, name, results):
@@ -59,13 +59,19 @@ def read_back(folder, name, results):
     words=st.sampled_from(["learnt", "whitespace"]),
 )
 def test_results_read_back_as_they_were(tmp_path_factory, name, texts, label, words):
-    results = answers("Ada left early. So did Bo.", *texts, splitting={"words": words})
-    results = [dataclasses.replace(x, label=label, label_confidence=0.9) for x in results]
-    expected = [
-        (x.words[start:stop], x.tags[start:stop], label)
-        for x in results
-        for start, stop in ([(0, len(x.words))] if label and x.words else x.sentences)
-    ]
+    def labelling(inputs):
+        labels = np.full(len(inputs["words"]), label, object)
+        return capitals(inputs) | {"label": labels, "label_confidence": np.ones(len(labels))}
+
+    backend = labelling if label else capitals
+    results = answers("Ada left. So did Bo.", *texts, backend=backend, splitting={"words": words})
+
+    def examples(result):
+        if name == "a.conll":
+            return [(start, stop) for start, stop, _ in result.passages]
+        return [(0, len(result.words))] if label and result.words else result.sentences
+
+    expected = [(x.words[a:b], x.tags[a:b], label) for x in results for a, b in examples(x)]
     found = read_back(tmp_path_factory.getbasetemp(), name, results)
     assert [(x.words, x.tags, x.label) for x in found] == expected
 
@@ -75,6 +81,23 @@ def test_given_words_stay_one_sentence(tmp_path, name):
     words = ("New York", "didn't", ".", "Ada", "a-b")
     (found,) = read_back(tmp_path, name, answers({"words": words}))
     assert (found.words, [x.start for x in found.spans]) == (words, [0, 3])
+
+
+@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize("sentences", [3, 300, 5000])
+def test_one_document_of_any_length_reads_back(tmp_path, name, sentences):
+    (result,) = answers("Zoë left early. " * sentences)
+    found = read_back(tmp_path, name, [dataclasses.replace(result, label="call")])
+    assert [tag for x in found for tag in x.tags] == ["B-Given name", "O", "O", "O"] * sentences
+
+
+def test_conll_gives_each_passage_its_own_label():
+    def first_word(inputs):
+        sure = np.ones(len(inputs["words"]))
+        return capitals(inputs) | {"label": inputs["words"][:, 0], "label_confidence": sure}
+
+    (result,) = answers("a b\n\nc", backend=first_word)
+    assert to_conll(result) == "# intent = a\na\tO\nb\tO\n\n# intent = c\nc\tO\n\n"
 
 
 def test_the_lines_are_those_that_doccano_imports():

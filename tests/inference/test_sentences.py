@@ -191,6 +191,32 @@ def test_a_model_of_lower_case_text_reads_lower_case():
     assert (result.words, result.tags) == (("Play", "Jazz"), ("O", "O"))
 
 
+@pytest.mark.parametrize(
+    ("train", "read"),
+    [
+        ("Zo\xe9 left", ["Zo\xe9", "Zo\xe9"]),
+        ("Ann left", ["Zo\xe9", "Zo\xe9"]),
+        ("Zoe\u0301 left", ["Zoe\u0301", "Zoe\u0301"]),
+        ("Zoe\u0301 Zo\xe9", ["Zoe\u0301", "Zo\xe9"]),
+    ],
+)
+def test_words_reach_the_model_in_trains_normal_form(train, read):
+    def echo(inputs):
+        return {"tags": "B-" + inputs["words"]}
+
+    conventions = learn_conventions([(train.split(), None)]).to_json()
+    inputs = "Zoe\u0301 Zo\xe9", {"words": ["Zoe\u0301", "Zo\xe9"]}
+    for result in answers("tagger", *inputs, backend=echo, conventions=conventions):
+        assert [x.label for x in result.spans] == read
+        assert [(x.text, x.end_char) for x in result.spans] == [("Zoe\u0301", 4), ("Zo\xe9", 8)]
+
+
+def test_a_byte_order_mark_is_no_part_of_a_document(tmp_path):
+    (path := tmp_path / "a.txt").write_bytes("\ufeffso\r\nAnn".encode())
+    (result,) = answers("tagger", Argument(str(path), is_document=True))
+    assert (result.text, result.spans[0].start_char) == ("so\r\nAnn", 4)
+
+
 def test_a_documents_label_is_its_passages_vote():
     def first_word(inputs):
         sure = np.full(len(inputs["words"]), 0.9)

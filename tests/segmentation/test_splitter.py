@@ -73,3 +73,9 @@ def test_sentences(sentences):
     text = ("" if sentences[0].endswith("。") else " ").join(sentences)
     found = [text[x[0][0] : x[-1][1]] for x in Splitter().sentences(text)]
     assert found == [sentence.strip() for sentence in sentences]
+
+
+def test_only_a_new_run_reads_on_after_more_abbreviations():
+    text = "It costs approx. 5 euros, cf. Smith. Pay now."
+    found = [len(list(Splitter(x).sentences(text))) for x in (taught("Ann left ."), None)]
+    assert found == [2, 4]

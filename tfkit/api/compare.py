@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +14,7 @@ from tfkit.api.arguments import Data, PathLike, explaining_flags
 from tfkit.api.run import Run
 from tfkit.corpora.split import Split
 from tfkit.display import counted
-from tfkit.errors import UsageError
+from tfkit.errors import DataError, DataWarning, UsageError
 from tfkit.runs import changes, host
 from tfkit.runs.trained import TrainedRun
 
@@ -21,6 +22,10 @@ _OWN_SPLITS = "Give --data FILE, with examples that none of the runs was trained
 _HELD_OUT = "Dev depends on a run's files, data.dev_fraction and limits on length. "
 _READ_APART = (
     "Each run reads the files by its own data settings{}. Give --data a file that they read alike."
+)
+_SPLIT_APART = (
+    "The runs split this text into different words or sentences, so all are scored on it as "
+    "training splits it. Their scores may differ from those of evaluate."
 )
 
 
@@ -57,19 +62,34 @@ def compare(
     with explaining_flags():
         opened = _opened(runs)
         data = list(data) if isinstance(data, Iterator) else data  # Every run reads it.
-        splits = {name: run._split_to_score(data, split) for name, run in opened.items()}
         trained = {name: run._trained for name, run in opened.items()}
-        examples = [_examples(name, trained[name], found) for name, (_, found) in splits.items()]
-        if data is None:
-            orders = common_order(examples, split, _HELD_OUT * (split == "dev") + _OWN_SPLITS)
-        else:
-            orders = common_order(examples, "the data", _read_apart(list(trained.values())))
+        splits = {name: run._split_to_score(data, split) for name, run in opened.items()}
+        own = split if data is None else None
+        try:
+            orders = _paired(trained, splits, own)
+        except DataError:
+            if split == "dev" or not all(run.splitter for run in trained.values()):
+                raise
+            splits = {
+                k: x._split_to_score(data, split, as_predicted=False) for k, x in opened.items()
+            }
+            orders = _paired(trained, splits, own)
+            warnings.warn(_SPLIT_APART, DataWarning, stacklevel=2)
         scored = [
             _scored(name, trained[name], *splits[name], order)
             for name, order in zip(opened, orders, strict=True)
         ]
         recipe = next(iter(trained.values())).recipe
         return compare_scored(scored, recipe.metric, recipe.higher_is_better)
+
+
+def _paired(
+    runs: Mapping[str, TrainedRun], splits: Mapping[str, tuple[str, Split[Any]]], own: str | None
+) -> list[list[int]]:
+    examples = [_examples(name, runs[name], found) for name, (_, found) in splits.items()]
+    if own:
+        return common_order(examples, own, _HELD_OUT * (own == "dev") + _OWN_SPLITS)
+    return common_order(examples, "the data", _read_apart(list(runs.values())))
 
 
 def _opened(runs: Sequence[Any]) -> dict[str, Run]:

@@ -285,7 +285,9 @@ class Run:
         folder = RunFolder(self.path)
         return TrainedRun(folder, get_recipe(folder.facts().get("recipe")), self._overrides)
 
-    def _split_to_score(self, data: Data | None, split: str) -> tuple[str, Split[Any]]:
+    def _split_to_score(
+        self, data: Data | None, split: str, *, as_predicted: bool = True
+    ) -> tuple[str, Split[Any]]:
         with scratch_files() as file_of:
             if split not in ("test", "dev"):
                 raise UsageError(f'The split is "test" or "dev"; got {split!r}.')
@@ -297,7 +299,8 @@ class Run:
             for name in corpus.records:
                 write_text(file_of(name), corpus.json_lines(name, self._trained.recipe))
             paths = corpus.locations(file_of).get("records", [])
-            return self._trained.split_to_score(list(map(Path, paths)), split)
+            files = list(map(Path, paths))
+            return self._trained.split_to_score(files, split, as_predicted=as_predicted)
 
     def _predictor(self) -> Predictor[Any]:
         if self._opened is None:

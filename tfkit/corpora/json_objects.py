@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tfkit.corpora.reading import Reading
-from tfkit.corpora.text import Line, Place, format_suffix, read_text
+from tfkit.corpora.text import JSON_LINES, Line, Place, format_suffix, read_text
 
 DOCUMENT = {"document": ("document", "doc_id", "document_id")}
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -18,7 +18,7 @@ _DECODER = json.JSONDecoder()
 
 
 def is_json_lines(path: Path) -> bool:
-    return format_suffix(path) in (".jsonl", ".ndjson")
+    return format_suffix(path) in JSON_LINES
 
 
 def is_json(reading: Reading) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from tfkit.corpora.text import Line, Place, format_suffix, read_lines, readable_lines
 from tfkit.errors import DataError, InputError
+from tfkit.segmentation.splitter import Splitter
 
 # A run keeps the version that it began with, since a corrected reading would change its data.
 VERSION = 2
@@ -34,6 +35,8 @@ class Options:
     scheme: str = "auto"
     labels: Sequence[str] | None = None
     offsets: str = "auto"
+    # No setting. Where a trained run scores raw text, it splits that as it does to predict.
+    splitter: Splitter | None = None
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Options":

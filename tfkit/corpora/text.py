@@ -18,7 +18,9 @@ MAX_DOCUMENT_CHARACTERS = 200_000_000
 STANDARD_INPUT = "/dev/stdin"
 # It ends the name of a file that holds a program's list, with an item on each line.
 FROM_PYTHON = ".from-python.jsonl"
+JSON_LINES = (".jsonl", ".ndjson")
 
+_MAX_JSON_LINE_CHARACTERS = MAX_DOCUMENT_CHARACTERS  # An annotation tool's line is a whole text.
 _MOST_LINES_SAMPLED = 10_000
 _NOT_UTF_8 = (
     "this is not UTF-8 text. Save the file as UTF-8, or end its name in .gz if it is gzipped."
@@ -71,21 +73,23 @@ def lines_or_errors(
 ) -> Iterator[Line | UnreadableLine]:
     """As `read_lines`, but a bad line's error takes its place, and reading goes on."""
     name = os.fspath(path)
+    holds_documents = format_suffix(Path(name)) in JSON_LINES
+    most = _MAX_JSON_LINE_CHARACTERS if holds_documents else MAX_LINE_CHARACTERS
     with _opened(name) as file:
-        texts = iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), "")
+        texts = iter(lambda: file.readline(most + 1), "")
         for number, text in enumerate(texts, start=1):
             line = Line(Place(name, number), text.strip(" \t\n" if strip else "\n"))
             if _UNDECODABLE.search(text):
                 yield UnreadableLine(line, _NOT_UTF_8)
-            elif len(text.rstrip("\n")) > MAX_LINE_CHARACTERS:
+            elif len(text.rstrip("\n")) > most:
                 yield UnreadableLine(
                     line,
-                    f"the line is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
+                    f"the line is over the limit of {most:,} characters. "
                     "Check that this is the right file.",
                 )
             else:
                 yield line
-            while len(text) > MAX_LINE_CHARACTERS and not text.endswith("\n"):
+            while len(text) > most and not text.endswith("\n"):
                 text = next(texts, "")
 
 

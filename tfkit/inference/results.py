@@ -91,6 +91,8 @@ class TaggerResult(Result):
         label: The label of the whole text, such as its intent, if train's sentences had one.
         label_confidence: That label's probability.
         sentences: Each sentence's first position in `words`, and the position after its last.
+        passages: The same for each part that the model read at once, and then that part's own
+            label, if any. A text's `label` is their vote.
 
     Example:
         ```python
@@ -111,6 +113,7 @@ class TaggerResult(Result):
     label: str | None = None
     label_confidence: float | None = dataclasses.field(default=None, repr=False)
     sentences: tuple[tuple[int, int], ...] = dataclasses.field(default=(), repr=False)
+    passages: tuple[tuple[int, int, str | None], ...] = dataclasses.field(default=(), repr=False)
 
     def _repr_html_(self) -> str:
         marks = [(x.start_char, x.end_char, x.label) for x in self.spans]

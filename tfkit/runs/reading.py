@@ -17,6 +17,7 @@ from tfkit.corpora.split import FileAccount, Reason, Split, describe_files
 from tfkit.corpora.text import FROM_PYTHON, Line, read_lines
 from tfkit.errors import DataError, DataWarning
 from tfkit.files import sha256
+from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Recipe
 
@@ -26,10 +27,13 @@ _FLAWED = Reason("flawed-row", "for a flaw in their lines")
 Splits = dict[str, Split[Any]]
 
 
-def read_parts(recipe: Recipe, config: Config, files: list[Path], name: str) -> Splits:
+def read_parts(
+    recipe: Recipe, config: Config, files: list[Path], name: str, splitter: Splitter | None = None
+) -> Splits:
     """Return the records as the split `name`, but for those that name another split."""
     parts: dict[str, Records[Any]] = collections.defaultdict(Records)
-    main, options = Split(files, parts[name]), Options.of(config.data.model_dump())
+    main = Split(files, parts[name])
+    options = dataclasses.replace(Options.of(config.data.model_dump()), splitter=splitter)
     depended_on: list[bytes] = []
     by_format = collections.defaultdict(list)
     openings: dict[tuple[str, ...], Path] = {}

@@ -20,6 +20,7 @@ from tfkit.display import MOST_EXAMPLES, counted
 from tfkit.errors import DataError, DataWarning, UsageError
 from tfkit.files import sha256
 from tfkit.runs.reading import Splits, read_parts
+from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Recipe, Vocabularies
 from tfkit.validation.findings import Report, summarise
@@ -118,9 +119,11 @@ def corpus_files(recipe: Recipe, config: Config) -> list[IsCorpusFile]:
     return [functools.partial(recipe.is_corpus_file, version=config.data.reading), is_json_lines]
 
 
-def read_split(recipe: Recipe, config: Config, files: list[Path], name: str) -> Split[Any]:
+def read_split(
+    recipe: Recipe, config: Config, files: list[Path], name: str, splitter: Splitter | None = None
+) -> Split[Any]:
     """The usable records of the files, or of their part that is marked `name` if there is one."""
-    parts = read_parts(recipe, config, files, name)
+    parts = read_parts(recipe, config, files, name, splitter)
     split = parts.pop(name)
     if split.records:
         split.notes.update({f"marked {other}": len(part.records) for other, part in parts.items()})

@@ -18,6 +18,7 @@ from tfkit.errors import DataError, DataWarning, UsageError
 from tfkit.files import is_intact, require_intact, sha256
 from tfkit.runs import host, settings, splits
 from tfkit.runs.folder import RESTORE, RunFolder, read_json, write_text
+from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Evaluation, Recipe, Task
 
@@ -59,6 +60,11 @@ class TrainedRun:
             self._files_of(name, "Put it back where it was.")
         own = splits.load_splits(self.recipe, self.config)
         return splits.with_replayed(self.recipe, self.config, own, self.folder.records_file)
+
+    @functools.cached_property
+    def splitter(self) -> Splitter | None:
+        with self.folder.building_model():
+            return self.recipe.splitter(self.config, self.folder.vocabularies())
 
     def cached_file(self, name: str, make: Callable[[], Iterable[str]]) -> Path:
         path = self.folder.path / "decoding" / name
@@ -102,8 +108,13 @@ class TrainedRun:
         self.task.prepare_decoding(self)
         return self.task
 
-    def split_to_score(self, data: list[Path], which: str) -> tuple[str, Split[Any]]:
-        """A name for the results, and the records in `data` or else in the run's own split."""
+    def split_to_score(
+        self, data: list[Path], which: str, *, as_predicted: bool = True
+    ) -> tuple[str, Split[Any]]:
+        """A name for the results, and the records in `data` or else in the run's own split.
+
+        Raw text is split as this run does to predict, or else as every run does to train.
+        """
         if which == "dev":
             return which, self.splits[which]
         if not data:
@@ -116,7 +127,8 @@ class TrainedRun:
         else:
             name = "on-" + "+".join(x.resolve().name.removesuffix(FROM_PYTHON) for x in data)[:100]
             files = [file for path in data for file in self._files_to_score(path)]
-        split = splits.read_split(self.recipe, self.config, files, "test")
+        splitter = self.splitter if as_predicted else None
+        split = splits.read_split(self.recipe, self.config, files, "test", splitter)
         splits.require_well_formed(split)
         splits.log_splits({name: split})
         splits.log_removed(name, split)

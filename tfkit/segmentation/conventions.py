@@ -1,10 +1,13 @@
 """How a corpus splits its text. The defaults are close to the English Web Treebank's."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 ABBREVIATIONS = frozenset(["mr.", "mrs.", "ms.", "dr.", "prof.", "st.", "inc.", "jr.", "vs."])
+# These are no words without their full stop, and they lead into what follows.
+NON_FINAL = frozenset(["approx.", "cf.", "viz.", "incl.", "excl.", "esp.", "mme.", "mlle."])
 # In `Conventions.joins`, the key for letters with a full stop after each, such as U.S.
 INITIALS = "a.a."
 _JOINS = {
@@ -37,9 +40,21 @@ class Conventions:
     # Whether each letter and digit of other scripts is a word too.
     by_character: bool = False
     is_lower_case: bool = False
+    # How train writes a letter with an accent: as one character, or as two. None if it mixes them.
+    normal_form: Literal["NFC", "NFD"] | None = None
+    # No sentence ends after these, even where their full stop is a word of its own.
+    non_final: frozenset[str] = frozenset()
     # The most words that the model reads at once from a line's sentences. With 0, it reads each
     # sentence alone.
     passage_words: int = 2000
+
+    def for_model(self, words: Sequence[str]) -> tuple[str, ...]:
+        """Return the words in train's letter case and normal form."""
+        if self.is_lower_case:
+            words = [word.lower() for word in words]
+        if form := self.normal_form:
+            words = [unicodedata.normalize(form, word) for word in words]
+        return tuple(words)
 
     def to_json(self) -> dict[str, Any]:
         return {k: sorted(x) if isinstance(x, frozenset) else x for k, x in vars(self).items()}

@@ -5,10 +5,12 @@ import dataclasses
 import functools
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
 from tfkit.segmentation.atoms import GRAPHEME, Atom, atoms_of, plain, shape
-from tfkit.segmentation.conventions import ABBREVIATIONS, INITIALS, Conventions
+from tfkit.segmentation.conventions import ABBREVIATIONS, INITIALS, NON_FINAL, Conventions
 from tfkit.segmentation.sentences import sentence_starts
 from tfkit.segmentation.splitter import shape_after
 from tfkit.segmentation.words import MOST_ATOMS, NUMBER_AND_UNIT, WordRules
@@ -24,6 +26,7 @@ _LEAST_COUNT = 2
 _WEIGHT_OF_LONE_MARK = 0.5
 _LONGEST_UNIT = 5
 _SHARE_OF_PASSAGES = 0.15
+_SHARE_IN_ONE_FORM = 0.8
 _CLITIC = re.compile(r"n't|'[^\W\d_]{1,2}|[^\W\d_]{1,6}'")
 _INITIALS = re.compile(r"([^\W\d_]\.){2,}")
 _FUSED = ("can not", "gon na", "wan na", "got ta")
@@ -77,9 +80,24 @@ def learn_conventions(samples: Iterable[Sample]) -> Conventions:
         trusts_spaces=has_words or not unspaced,
         by_character=bool(spaced) and _share_of_longer(spaced) < 0.05,
         is_lower_case=any(map(str.islower, counts)) and lowered == stream,
+        normal_form=normal_form_of(counts),
+        non_final=NON_FINAL,
         passage_words=_passage_words([words for words, _ in sentences]),
     )
     return dataclasses.replace(rules, whole=_exceptions(rules, counts, lowered, touches))
+
+
+def normal_form_of(words: Iterable[str]) -> Literal["NFC", "NFD"] | None:
+    """Return the form of most words for which it matters, or NFC if there are none."""
+    fitting = [
+        [unicodedata.is_normalized(form, word) for form in ("NFC", "NFD")]
+        for word in words
+        if not word.isascii()
+    ]
+    telling = [x for x in fitting if not all(x)]
+    composed, decomposed = (sum(x[i] for x in telling) for i in (0, 1))
+    least = _SHARE_IN_ONE_FORM * len(telling)
+    return "NFC" if composed >= least else "NFD" if decomposed >= least else None
 
 
 def _share_of_longer(counts: dict[str, int]) -> float:

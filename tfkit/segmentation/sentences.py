@@ -1,7 +1,7 @@
 """Grouping the words of a text into sentences, and sentences into what a model reads at once."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 import regex
 
@@ -20,7 +20,9 @@ _WRAPPED_WIDTHS = range(50, 101)
 _SHORT_WORD = 3  # Such as "of" or "the", which seldom ends a sentence.
 
 
-def sentence_starts(text: str, words: Sequence[Offsets], *, by_line: bool) -> Iterator[int]:
+def sentence_starts(
+    text: str, words: Sequence[Offsets], *, by_line: bool, non_final: Set[str] = frozenset()
+) -> Iterator[int]:
     """Yield the position of each sentence's first word. `by_line` makes each line one sentence."""
     first = pause = line_start = 0
     stop = ""  # The mark that may have ended the sentence, with only closing marks after it.
@@ -29,7 +31,7 @@ def sentence_starts(text: str, words: Sequence[Offsets], *, by_line: bool) -> It
         (before, end), (start, after) = words[position - 1], words[position]
         previous, gap, word = text[before:end], text[end:start], text[start:after]
         if previous[-1] in _STOPS:
-            stop = "" if _is_abbreviation(text, words, position - 1) else previous[-3:]
+            stop = "" if _is_abbreviation(text, words, position - 1, non_final) else previous[-3:]
         elif not (stop and (_CLOSING.fullmatch(previous) or _SMILEY.fullmatch(previous))):
             stop = ""
         pause = position if previous[-1] in _PAUSES else pause
@@ -60,14 +62,16 @@ def passages(
     return found
 
 
-def _is_abbreviation(text: str, words: Sequence[Offsets], position: int) -> bool:
+def _is_abbreviation(
+    text: str, words: Sequence[Offsets], position: int, non_final: Set[str]
+) -> bool:
     """Whether the word's full stop is its own, or that of the word that it is written onto."""
     start, end = words[position]
     if text[start:end] == "." and position:
         before = text[words[position - 1][0] : end]
         is_initial = len(before) == 2 and before.isupper() and before != "I."
         is_item = before[:-1].isdigit() and (position == 1 or text[start - len(before)] == "\n")
-        return is_initial or is_item or before.lower() in ABBREVIATIONS
+        return is_initial or is_item or before.lower() in ABBREVIATIONS | non_final
     return text[end - 1] == "." and text[start].isalnum()
 
 

@@ -47,7 +47,8 @@ class Splitter:
 
     def sentence_ranges(self, text: str, words: Sequence[Offsets]) -> list[Offsets]:
         """Return each sentence's first position in `words`, and the position after its last."""
-        starts = sentence_starts(text, words, by_line=self._by_line)
+        non_final = self.conventions.non_final
+        starts = sentence_starts(text, words, by_line=self._by_line, non_final=non_final)
         return list(itertools.pairwise([*starts, len(words)]))
 
     def sentences(self, text: str) -> Iterator[list[Offsets]]:

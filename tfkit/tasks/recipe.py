@@ -15,6 +15,7 @@ from tfkit.errors import UsageError
 from tfkit.inference.backend import Card
 from tfkit.inference.predictor import Predictor
 from tfkit.inference.predictors import open_predictor
+from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.config import Config
 from tfkit.tasks.growth import Growth, extended
 
@@ -180,6 +181,10 @@ class Recipe(abc.ABC):
     def self_contained(self, record: Any) -> Any:
         """A program's record as it is stored, so that it means the same in any working folder."""
         return record
+
+    def splitter(self, config: Any, vocabularies: Vocabularies) -> Splitter | None:
+        """What splits raw text for a trained run, if the recipe reads words."""
+        return None
 
     def usable(self, split: Split[Any]) -> Split[Any]:
         """Without the records that can be neither trained on nor scored."""

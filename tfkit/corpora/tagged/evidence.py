@@ -17,6 +17,12 @@ _CHUNKS = {"NP", "VP", "PP"}
 _SENTENCE_ENDS = {".", "!", "?", "。", "।"}
 _LONGEST_LONE_SENTENCE = 200
 _LEAST_FOR_A_PATTERN = 30
+TEXT_COMMENT = "# text = "  # Above some words, it shows that they are meant as one example.
+
+
+def may_be_several_sentences(words: Sequence[str]) -> bool:
+    """Whether a file of only these words would seem to lack its blank lines."""
+    return _ends(words) > 1 or len(words) > _LONGEST_LONE_SENTENCE
 
 
 class Cells:
@@ -67,15 +73,12 @@ class Cells:
             are_ids = position != word and self._is_id(position) and len(runs) == len({*runs})
             if are_ids and 1 < len(runs) <= len(cells) / 2:
                 return position
-        words = self._columns[word]
-        ends = sum(
-            a in _SENTENCE_ENDS and b not in _SENTENCE_ENDS for a, b in itertools.pairwise(words)
-        )
-        # A sample that is full is left to the limit on a sentence's words.
         has_marks = any("EndOfSentence" in cell for cell in self._columns[-1])
-        if has_marks:
+        if has_marks or reading.first.text.startswith(TEXT_COMMENT):
             return None
-        if ends > 1 or _LONGEST_LONE_SENTENCE < len(words) < SAMPLE_LINES:
+        words = self._columns[word]
+        # A full sample with no sentence's end is left to the limit on a sentence's words.
+        if _ends(words) > 1 or _LONGEST_LONE_SENTENCE < len(words) < SAMPLE_LINES:
             reading.refuse_to_guess(
                 self._first,
                 "nothing parts its sentences. Put a blank line after each, or name the column that "
@@ -162,6 +165,11 @@ class Cells:
             return True
         longer = [rows for rows in self._sentences if len(rows) > 1]
         return bool(longer) and all(len({row[column] for row in rows}) == 1 for rows in longer)
+
+
+def _ends(words: Sequence[str]) -> int:
+    pairs = itertools.pairwise(words)
+    return sum(a in _SENTENCE_ENDS and b not in _SENTENCE_ENDS for a, b in pairs)
 
 
 def _distance(numbered: tuple[int, tuple[Line, Sequence[str]]]) -> int:

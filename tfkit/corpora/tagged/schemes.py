@@ -55,7 +55,7 @@ def interpret(found: Iterable[Written], reading: Reading) -> Iterator[Sentence]:
                 for line, tag in pairs:
                     spellings.check(line, tag)
             place, words = written.lines[0].place, tuple(written.words)
-            rest = written.split, written.spaces, written.label
+            rest = written.split, written.spaces, written.label, written.cuts
             yield Sentence(place, written.document, words, tags, spans, *rest)
 
 

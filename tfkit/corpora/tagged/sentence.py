@@ -18,6 +18,7 @@ class Sentence:
     split: str | None = None  # Where one file holds several splits.
     spaces: tuple[bool, ...] | None = None  # Whether whitespace follows each word, if that is told.
     label: str | None = None  # Of the whole sentence, such as its intent.
+    cuts: tuple[int, ...] = ()  # Where a trained run would begin another passage of it.
     group_names: ClassVar = ("document", "sentence")
 
     @property
@@ -56,3 +57,4 @@ class Written(NamedTuple):
     spaces: tuple[bool, ...] | None = None
     label: str | None = None
     is_bio: bool = False  # Whether the tags were made from spans, whatever `data.scheme` says.
+    cuts: tuple[int, ...] = ()

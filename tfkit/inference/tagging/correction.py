@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from tfkit.corpora.tagged.offsets.objects import WORDS_KEY
+from tfkit.corpora.tagged.evidence import TEXT_COMMENT, may_be_several_sentences
+from tfkit.corpora.tagged.offsets.document import WORDS_KEY
 from tfkit.errors import InputError, UsageError
 from tfkit.inference.results import AsrResult, Result, SrlResult, TaggerResult
 
@@ -16,8 +17,8 @@ _NOT_A_CELL = re.compile(r"[\0\t\n\r]|^\s|\s$")
 def to_conll(result: TaggerResult) -> str:
     """Return a tagger's result as CoNLL: a word and its tag on each line, with a tab between.
 
-    A blank line follows each sentence. A text that has a label is written as one sentence, below a
-    line `# intent = LABEL`.
+    A blank line follows each passage that the model read at once, which is mostly a sentence. Its
+    label, if it has one, is above it as `# intent = LABEL`.
 
     Args:
         result: A result of the `tagger` recipe.
@@ -44,8 +45,13 @@ def to_conll(result: TaggerResult) -> str:
             result.source,
         )
     rows = [f"{word}\t{tag}\n" for word, tag in zip(result.words, result.tags, strict=True)]
-    comment = "" if result.label is None else f"# intent = {result.label}\n"
-    return "".join(f"{comment}{''.join(rows[part])}\n" for part in _sentences(result))
+    whole = [(0, len(rows), result.label)] * bool(rows)
+    lines = []
+    for start, stop, label in result.passages if len(result.passages) > 1 else whole:
+        if may_be_several_sentences(words := result.words[start:stop]):
+            lines.append(f"{TEXT_COMMENT}{' '.join(words)}\n")
+        lines += [*[f"# intent = {label}\n"] * (label is not None), *rows[start:stop], "\n"]
+    return "".join(lines)
 
 
 def to_doccano(result: TaggerResult) -> str:
@@ -87,10 +93,11 @@ def to_doccano(result: TaggerResult) -> str:
         {"label": spans} if result.label is None else {"entities": spans, "cats": [result.label]}
     )
     words = [result.text[start:end].strip() for start, end in result.offsets]
+    sentences = result.sentences or [(0, len(words))]
     metadata = {
         "source": result.source,
         "confidence": _lowest_confidence(result),
-        WORDS_KEY: [list(filter(None, words[part])) for part in _sentences(result)],
+        WORDS_KEY: [list(filter(None, words[start:stop])) for start, stop in sentences],
     }
     # In ASCII, since doccano can be set to guess a file's encoding, and may guess wrongly.
     return json.dumps({"text": result.text} | labels | metadata) + "\n"
@@ -153,13 +160,6 @@ def _require_a_taggers(result: object, form: str) -> None:
         raise UsageError(
             f"Expected one result of a tagger to write in {form}, and got {type(result).__name__}."
         )
-
-
-def _sentences(result: TaggerResult) -> list[slice]:
-    """A label is of the whole text, so such a text is one example."""
-    if result.label is None and result.sentences:
-        return [slice(*ends) for ends in result.sentences]
-    return [slice(None)] * bool(result.words)
 
 
 def _utf_16_length(text: str) -> int:

@@ -33,7 +33,7 @@ class RowPredictor(Predictor[ItemT]):
 
     def document(self, given: Given) -> Document:
         fields = given.fields(*_KEYS, *self.other_keys)
-        return sentences.from_words(given, fields) or sentences.from_text(
+        return sentences.from_words(given, fields, self.splitter) or sentences.from_text(
             given, given.text(fields["text"], "text, or words=[...]"), self.splitter
         )
 

@@ -22,15 +22,14 @@ class Document(NamedTuple):
     # Ranges of words. The model reads one passage at a time, which is one or more sentences.
     sentences: list[Offsets]
     passages: list[Offsets]
-    in_lower_case: bool = False
+    conventions: Conventions
 
     @property
     def size(self) -> int:
         return len(self.words) + 1
 
     def for_model(self, passage: Offsets) -> Sequence[str]:
-        words = self.words[slice(*passage)]
-        return [word.lower() for word in words] if self.in_lower_case else words
+        return self.conventions.for_model(self.words[slice(*passage)])
 
     def span(self, label: str, start: int, stop: int, confidence: float | None) -> Span:
         first, last = self.offsets[start][0], self.offsets[stop - 1][1]
@@ -60,11 +59,11 @@ def from_text(given: Given, text: str, splitter: Splitter) -> Document:
     words = tuple(straight[start:stop] for start, stop in offsets)
     sentences, conventions = splitter.sentence_ranges(text, offsets), splitter.conventions
     joined = passages(text, offsets, sentences, conventions.passage_words)
-    fields = text, words, offsets, sentences, joined, conventions.is_lower_case
+    fields = text, words, offsets, sentences, joined, conventions
     return Document(str(given.place), *fields)
 
 
-def from_words(given: Given, fields: Mapping[str, Any]) -> Document | None:
+def from_words(given: Given, fields: Mapping[str, Any], splitter: Splitter) -> Document | None:
     """Return the input as one sentence if it came already split. Its text is the words, joined."""
     keys = [key for key in ("text", "words", "tokens") if key in fields]
     if len(keys) != 1:
@@ -80,4 +79,5 @@ def from_words(given: Given, fields: Mapping[str, Any]) -> Document | None:
     starts = itertools.accumulate((len(word) + 1 for word in words), initial=0)
     offsets = tuple((start, start + len(word)) for start, word in zip(starts, words, strict=False))
     words, whole = within_limit(Line(given.place, ""), words), [(0, len(words))] * bool(words)
-    return Document(str(given.place), " ".join(words), words, offsets, whole, whole)
+    text = " ".join(words)
+    return Document(str(given.place), text, words, offsets, whole, whole, splitter.conventions)

@@ -44,17 +44,20 @@ class TaggerPredictor(RowPredictor[Document]):
         marks_spans = self.card["spans"] if "spans" in self.card else are_span_tags(tags)
         passages = zip(rows, document.passages, strict=True) if marks_spans else ()
         spans = tuple(x for row, (first, _) in passages for x in spans_in(document, row, first))
+        read = tuple((*x, row.get("label")) for x, row in zip(document.passages, rows, strict=True))
         return TaggerResult(
             *(document.text, document.words, tags, spans, document.offsets, confidences),
-            *(marks_spans, *_label(rows), document.sentences_around(spans)),
+            *(marks_spans, *voted_label(rows), document.sentences_around(spans), read),
             source=document.source,
         )
 
 
-def _label(rows: list[Row]) -> tuple[str | None, float | None]:
+def voted_label(rows: Sequence[Row]) -> tuple[str | None, float | None]:
     """Each passage votes for its label, with its words times its confidence."""
     if not rows or "label" not in rows[0]:
         return None, None
+    if len(rows) == 1:
+        return rows[0]["label"], rows[0]["label_confidence"]
     votes: dict[str, float] = collections.defaultdict(float)
     for row in rows:
         votes[row["label"]] += len(row["tags"]) * row["label_confidence"]

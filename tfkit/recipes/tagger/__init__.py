@@ -12,9 +12,11 @@ from tfkit.analysis.error_analysis import ErrorAnalysis
 from tfkit.corpora import tagged as corpora
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.tagged.sentence import Sentence
+from tfkit.inference.tagging.sentences import splitter_of
 from tfkit.recipes.tagger import analysis, tag_set
 from tfkit.recipes.tagger.config import TaggerConfig
 from tfkit.segmentation.learning import learn_conventions
+from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.growth import extended
 from tfkit.tasks.recipe import Mistake, Task, Vocabularies
 from tfkit.tasks.tagging import scores
@@ -31,6 +33,10 @@ class TaggerRecipe(TaggingRecipe):
 
     def read(self, reading: Reading, config: TaggerConfig) -> Iterable[Sentence]:
         return corpora.read_sentences(reading)
+
+    def splitter(self, config: TaggerConfig, vocabularies: Vocabularies) -> Splitter:
+        conventions: dict[str, Any] = next(iter(vocabularies.get("conventions", [])), {})
+        return splitter_of({"conventions": conventions, "splitting": config.decoding.model_dump()})
 
     def vocabularies(self, train: Sequence[Sentence], config: TaggerConfig) -> Vocabularies:
         from tfkit.recipes.tagger import words

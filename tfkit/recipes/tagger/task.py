@@ -1,5 +1,7 @@
 """The tagger with its vocabularies: how it is trained and scored."""
 
+import dataclasses
+import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +14,7 @@ from tfkit.corpora.tagged.sentence import Sentence
 from tfkit.features.word_features import UNKNOWN_ID
 from tfkit.inference.backend import Card
 from tfkit.inference.tagging.rows import Row
+from tfkit.inference.tagging.tagger import voted_label
 from tfkit.recipes.tagger import tag_set
 from tfkit.recipes.tagger.config import TaggerConfig
 from tfkit.recipes.tagger.model import NO_LABEL_ID, TaggerNetwork
@@ -50,6 +53,14 @@ class TaggerTask(TaggingTask):
             found += [*unlikely_classes(labeller.scores), Growth(labeller.feedback.kernel, like=0)]
         return [*found, *shared.new_tags(self.model.crf)]
 
+    def examples(self, records: Sequence[Sentence]) -> Sequence[Sentence]:
+        """Each passage of a text is read alone, as it is in `predict`."""
+        return [
+            dataclasses.replace(x, words=x.words[start:stop]) if x.cuts else x
+            for x in records
+            for start, stop in itertools.pairwise([0, *x.cuts, x.length])
+        ]
+
     def training_data(self, records: Sequence[Sentence]) -> TrainingData:
         ids = {name: position for position, name in enumerate(self.model.crf.tags)}
         label_ids = {name: i for i, name in enumerate([None, *self._labels], start=NO_LABEL_ID)}
@@ -79,7 +90,7 @@ class TaggerTask(TaggingTask):
         return features, mask, {"label": label, "label_confidence": confidence}
 
     def outcomes(self, records: list[Sentence], rows: list[Row]) -> Iterator[Outcome]:
-        for record, row in zip(records, rows, strict=True):
+        for record, row in _with_rows(records, rows):
             gold = tag_set.gold_tags(record, self._scheme)
             if self._scheme:
                 yield from shared.span_outcomes(row, gold)
@@ -91,7 +102,7 @@ class TaggerTask(TaggingTask):
 
     def evaluation(self, records: list[Sentence], rows: list[Row], batches: Any) -> Evaluation:
         tag_set.require_kind(records, self._scheme)
-        results = [self._prediction(*pair) for pair in zip(records, rows, strict=True)]
+        results = [self._prediction(*pair) for pair in _with_rows(records, rows)]
         measure = scores.span_scores if self._scheme else scores.accuracy
         overall, by_label = measure(*([x[side] for x in results] for side in ("gold", "tags")))
         if labelled := [x for x in results if x.get("gold_label") is not None]:
@@ -110,3 +121,13 @@ class TaggerTask(TaggingTask):
             result |= {name: row[name] for name in ("label", "label_confidence")}
             result["gold_label"] = record.label
         return result
+
+
+def _with_rows(records: list[Sentence], rows: list[Row]) -> Iterator[tuple[Sentence, Row]]:
+    """Yield each record with the rows of its passages as one."""
+    left = iter(rows)
+    for record in records:
+        own = list(itertools.islice(left, len(record.cuts) + 1))
+        joined: Row = {k: [x for row in own for x in row[k]] for k in ("tags", "confidence")}
+        joined["label"], joined["label_confidence"] = voted_label(own)
+        yield record, joined

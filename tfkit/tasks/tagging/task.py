@@ -18,6 +18,8 @@ from tfkit.inference.tagging.calibration import fit_curve
 from tfkit.inference.tagging.rows import Row, as_shown, rows_of
 from tfkit.layers import CRF
 from tfkit.pipelines.bucketing import bucket
+from tfkit.segmentation.conventions import Conventions
+from tfkit.segmentation.learning import normal_form_of
 from tfkit.store.tf_data import without_autotune
 from tfkit.tags import OUTSIDE, Span, tags_to_spans
 from tfkit.tasks.growth import Growth, unlikely_classes
@@ -48,7 +50,9 @@ class TaggingTask(Task):
         self.encoder: Encoder | None = encoder_of(config.model, vocabularies)
         self._lookup, self._calibrates = lookup, config.training.calibrate
         self._card = card | {"splitting": config.decoding.model_dump()}
-        self._card["conventions"] = next(iter(vocabularies.get("conventions", [])), {})
+        # A run that has stored no normal form shows it in its words.
+        stored: Card = next(iter(vocabularies.get("conventions", [])), {})
+        self._card["conventions"] = {"normal_form": normal_form_of(known_words)} | stored
         self._probe_words = [*known_words[:500], "Zoë", "語", "42", "Unheard-of", "🙂", "\u200b"]
 
     @abc.abstractmethod
@@ -79,7 +83,10 @@ class TaggingTask(Task):
 
     def evaluation_batches(self, records: list[Any]) -> tf.data.Dataset:
         """Batches of positions in `examples(records)`, words, other inputs, and the encoder's."""
-        examples = self.examples(records)
+        for_model = Conventions.from_json(self._card["conventions"]).for_model
+        examples = [
+            dataclasses.replace(x, words=for_model(x.words)) for x in self.examples(records)
+        ]
         words = tf.RaggedTensor.from_row_lengths(
             [word for x in examples for word in x.words], [len(x.words) for x in examples]
         )

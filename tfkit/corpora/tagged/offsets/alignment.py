@@ -10,21 +10,22 @@ from pathlib import Path
 from tfkit.corpora import json_objects
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.tagged.offsets.counting import in_characters
-from tfkit.corpora.tagged.offsets.document import Document, Mark
+from tfkit.corpora.tagged.offsets.document import WORDS_KEY, Document, Mark
 from tfkit.corpora.tagged.sentence import Written
 from tfkit.corpora.text import MAX_SENTENCE_WORDS, Line
 from tfkit.segmentation.atoms import plain
-from tfkit.segmentation.sentences import Offsets
+from tfkit.segmentation.sentences import Offsets, passages
 from tfkit.segmentation.splitter import Splitter
 from tfkit.tags import Span, spans_to_tags
 
-_splitter = functools.cache(Splitter)
+_default_splitter = functools.cache(Splitter)
 
 
 def sentences_of(reading: Reading, document: Document) -> list[Written]:
     """A text with a label is one example, since the label is of all of it."""
     json_objects.strings(document.line, [document.text], reading.used.get("word", "text"), "")
-    words_of = functools.cache(functools.partial(_words, document))
+    splitter = reading.options.splitter or _default_splitter()
+    words_of = functools.cache(functools.partial(_words, document, splitter))
     document = in_characters(reading, document, words_of)
     text, words = document.text, words_of(document.text)
     spans = _spans(reading, document, words)
@@ -36,23 +37,33 @@ def sentences_of(reading: Reading, document: Document) -> list[Written]:
     tags, lines = spans_to_tags(spans, len(words)), _lines(document, words)
     strings = [plain(text[start:end]) for start, end in words]
     spaces = (*(end < start for (_, end), (start, _) in itertools.pairwise(words)), True)
-    starts = [x for x in _sentence_starts(document, words) if not tags[x].startswith("I-")]
+    sentences, cuts = _sentences(document, splitter, words), []
+    if reading.options.splitter:
+        sentences = passages(text, words, sentences, splitter.conventions.passage_words)
+        cuts = [start for start, _ in sentences]
+    starts = [start for start, _ in sentences if not tags[start].startswith("I-")]
+    if document.label is not None and (cuts or len(words) <= MAX_SENTENCE_WORDS):
+        starts = [0]
+    elif document.label is not None:
+        what = f"text(s) of over {MAX_SENTENCE_WORDS:,} words whose label is given to each sentence"
+        reading.amend(what, document.line, repr(text[:40]))
     name, found = document.name or _name(document, strings), []
     for part in itertools.starmap(slice, itertools.pairwise([*starts, len(words)])):
-        if part.stop - part.start > MAX_SENTENCE_WORDS:
-            remedy = "Set data.ignore=[label]" if document.label else "Shorten its spans"
+        if part.stop - part.start > MAX_SENTENCE_WORDS and not cuts:
             raise lines[part.start].error(
                 f"this text is over the limit of {MAX_SENTENCE_WORDS:,} words for a sentence. "
-                f"{remedy}, so that it can be split."
+                "Shorten its spans, so that it can be split."
             )
-        rest = document.split, spaces[part], document.label
-        found.append(Written(lines[part], name, strings[part], tags[part], *rest, is_bio=True))
+        inside = cuts[bisect.bisect(cuts, part.start) : bisect.bisect_left(cuts, part.stop)]
+        fields = lines[part], name, strings[part], tags[part], document.split, spaces[part]
+        own = tuple(x - part.start for x in inside)
+        found.append(Written(*fields, document.label, is_bio=True, cuts=own))
     return found
 
 
-def _words(document: Document, text: str) -> list[Offsets]:
+def _words(document: Document, splitter: Splitter, text: str) -> list[Offsets]:
     if document.sentences is None:
-        return list(_splitter().words(text))
+        return list(splitter.words(text))
     found, end, text = [], 0, plain(text)
     for word in itertools.chain(*document.sentences):
         start = text.find(plain(word), end)
@@ -61,18 +72,17 @@ def _words(document: Document, text: str) -> list[Offsets]:
         found.append((start, end := start + len(word)))
     if text[end:].strip() or len(found) < sum(map(len, document.sentences)):
         raise document.line.error(
-            f"the words that are listed with this text differ from it at {text[end:][:20]!r}. "
-            "Remove the list, to have the text split again."
+            f'the words in "{WORDS_KEY}" differ from the text at {text[end:][:20]!r}. If the text '
+            "has been edited, remove that key, to have it split again."
         )
     return found
 
 
-def _sentence_starts(document: Document, words: Sequence[Offsets]) -> list[int]:
-    if document.label is not None:
-        return [0]
-    if document.sentences is None:
-        return [start for start, _ in _splitter().sentence_ranges(document.text, words)]
-    return list(itertools.accumulate(filter(None, map(len, document.sentences)), initial=0))[:-1]
+def _sentences(document: Document, splitter: Splitter, words: Sequence[Offsets]) -> list[Offsets]:
+    lengths = list(filter(None, map(len, document.sentences or ())))
+    if not lengths or max(lengths) > MAX_SENTENCE_WORDS:
+        return splitter.sentence_ranges(document.text, words)
+    return list(itertools.pairwise(itertools.accumulate(lengths, initial=0)))
 
 
 def _spans(reading: Reading, document: Document, words: Sequence[Offsets]) -> list[Span]:

@@ -9,6 +9,8 @@ from tfkit.corpora.reading import Reading
 from tfkit.corpora.tagged import labels
 from tfkit.corpora.text import Line
 
+# The words of each sentence. doccano keeps a key that it does not know, and exports it again.
+WORDS_KEY = "tfkit_words"
 # The names that each part of a span goes by, when it is a JSON object.
 _PARTS = (
     ("start", "start_offset", "start_char"),

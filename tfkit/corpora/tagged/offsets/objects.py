@@ -8,13 +8,11 @@ from tfkit.corpora.fields import Fields, Schema
 from tfkit.corpora.headers import heading
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.tagged import labels
-from tfkit.corpora.tagged.offsets.document import Document, marks_of
+from tfkit.corpora.tagged.offsets.document import WORDS_KEY, Document, marks_of
 from tfkit.corpora.text import Line
 from tfkit.errors import DataError
 
 LAYOUT = 'Write a line such as {"text": "Call Omar", "spans": [[5, 9, "PER"]]} for each text.'
-# The words of each sentence. doccano keeps a key that it does not know, and exports it again.
-WORDS_KEY = "tfkit_words"
 TEXT = ("text", "sentence", "utterance", "content", "data")
 _SPANS = ("spans", "entities", "ents", "label", "labels", "annotations", "ner")
 _WORDS = ("tokens", "words", "token", "word")

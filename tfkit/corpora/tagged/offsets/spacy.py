@@ -8,7 +8,7 @@ from typing import Any
 from tfkit.corpora import json_objects
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.tagged.offsets import objects
-from tfkit.corpora.tagged.offsets.document import Document
+from tfkit.corpora.tagged.offsets.document import WORDS_KEY, Document
 from tfkit.corpora.text import Line
 from tfkit.tags import tags_to_spans
 
@@ -72,4 +72,4 @@ def _paragraph(line: Line, paragraph: dict[str, Any], *, tagged: bool) -> dict[s
     found["entities"] = [[starts[start], starts[stop], label] for label, start, stop in spans]
     if cats := paragraph.get("cats"):
         found["cats"] = {x["label"]: x["value"] for x in cats}
-    return found | {objects.WORDS_KEY: [[x["orth"] for x in y] for y in sentences]}
+    return found | {WORDS_KEY: [[x["orth"] for x in y] for y in sentences]}
