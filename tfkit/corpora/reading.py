@@ -14,7 +14,7 @@ from tfkit.errors import DataError, InputError
 from tfkit.segmentation.splitter import Splitter
 
 # A run keeps the version that it began with, since a corrected reading would change its data.
-VERSION = 2
+VERSION = 3
 SAMPLE_LINES = 1000
 _FLAWED_SHARE = 0.01
 _FLAWS_BEFORE_GIVING_UP = 20
@@ -48,7 +48,10 @@ class Options:
 
 
 class Reading:
-    """`lines` are JSON lines that stand in for the file's. With `strict`, no row is left out."""
+    """`lines` are JSON lines that stand in for the file's. With `strict`, no row is left out.
+
+    With `unlabelled`, the examples are to be predicted on, and need not have their answers.
+    """
 
     def __init__(
         self,
@@ -57,10 +60,13 @@ class Reading:
         *,
         lines: Iterable[Line] | None = None,
         strict: bool = False,
+        unlabelled: bool = False,
     ) -> None:
         self.path, self.suffix, self.options = path, format_suffix(path), options or Options()
         self.given_lines, self.is_strict = lines, strict
-        self.is_first_version = self.options.reading == 1
+        self.is_unlabelled = unlabelled
+        self.version = self.options.reading
+        self.is_first_version = self.version == 1
         self.format = self.layout = ""
         self.used: dict[str, str] = {}  # The column or key that each part came from.
         self.ignored: dict[str, None] = {}
@@ -128,7 +134,7 @@ class Format(Generic[R]):
     description: str
     fits: Callable[[Reading], object]
     read: Callable[[Reading], Iterable[R]]
-    since: int = VERSION  # The first version that tells it from a file.
+    since: int = 2  # The first version that tells it from a file.
 
 
 def read_as(formats: Sequence[Format[R]], reading: Reading) -> Iterator[R]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tfkit.corpora import json_objects
 from tfkit.corpora.reading import VERSION, Format, Reading, always, read_as
 from tfkit.corpora.speech import kaldi, lists, manifests, recordings, sphinx
-from tfkit.corpora.speech.audio import is_audio
+from tfkit.corpora.speech.audio import is_audio, is_recording
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.corpora.text import Line
 from tfkit.segmentation.atoms import UNSPACED
@@ -41,7 +41,7 @@ FORMATS: list[Format[Utterance]] = [
     Format(
         "recording",
         "a recording with its transcript beside it",
-        lambda reading: is_audio(reading.path),
+        lambda reading: is_audio(reading.path, reading.version),
         recordings.read_recording,
         since=1,
     ),
@@ -64,7 +64,7 @@ FORMATS: list[Format[Utterance]] = [
     Format(
         "trn",
         "NAME.wav.trn beside each recording",
-        lambda x: recordings.is_trn(x.path),
+        lambda x: recordings.is_trn(x.path, x.version),
         recordings.read_trn,
     ),
     Format("stm", "NIST's STM", lambda reading: reading.suffix == ".stm", lists.read_stm),
@@ -85,25 +85,38 @@ FORMATS: list[Format[Utterance]] = [
     Format("list", "lines of a recording's name and its text", always, kaldi.read_list, since=1),
 ]
 
+_PATHS = Format("paths", "a recording's path on each line", lists.has_paths, lists.read_paths)
+
+
+def lists_recordings(path: Path) -> bool:
+    """Whether a file names recordings, with their transcripts or without."""
+    is_bare = path.name in ("wav.scp", "segments") or path.suffix in (".fileids", ".list", ".lst")
+    return not is_audio(path) and (is_bare or is_corpus_file(path))
+
 
 def is_corpus_file(path: Path, version: int = VERSION) -> bool:
     if version > 1 and _LIBRITTS_COPY.search(path.name) and any(path.parent.glob("*.trans.tsv")):
         return False
-    if version > 1 and recordings.is_trn(path):
+    if version > 1 and recordings.is_trn(path, version):
         return True
-    if is_audio(path):
+    if is_audio(path, version):
         digit = recordings.is_spoken_digit(path.absolute().as_posix())
-        return digit or bool(recordings.paired_names(path.parent))
+        is_paired = bool(recordings.paired_names(path.parent, version))
+        return digit or (is_paired and is_recording(path, version))
     if _NOT_A_SPLIT.search(path.name) or _KALDI_COPY.fullmatch(path.parent.parent.name):
         return False
-    if path.suffix.lower() == ".txt" and path.stem in recordings.paired_names(path.parent):
+    if path.suffix.lower() == ".txt" and path.stem in recordings.paired_names(path.parent, version):
         return False  # It is read with its recording.
     return bool(_LIST.search(path.name) or (version > 1 and _NEWER_LIST.search(path.name)))
 
 
 def read_utterances(source: Path | Reading) -> Iterator[Utterance]:
     reading = Reading.of(source)
+    if reading.is_unlabelled:
+        return read_as([_PATHS, *FORMATS], reading)
     found = read_as(FORMATS, reading)
+    if reading.version < VERSION:
+        found = (dataclasses.replace(x, reading=reading.version) for x in found)
     sample = list(itertools.islice(found, _SAMPLED))
     odd = [utterance for utterance in sample if _NOT_SPOKEN.search(utterance.text)]
     if 2 * len(odd) > len(sample) and not reading.options.columns:

@@ -14,13 +14,27 @@ import numpy as np
 import soundfile
 import soxr
 
-from tfkit.corpora.speech.sound import BLOCK, NO_SOUND, NOT_FINITE, Sound, no_such_channel
+from tfkit.corpora.reading import VERSION
+from tfkit.corpora.speech import containers
+from tfkit.corpora.speech.sound import (
+    BLOCK,
+    NO_SOUND,
+    NOT_FINITE,
+    Sound,
+    Undecodable,
+    no_such_channel,
+)
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.errors import DataError
 
 SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".aif", ".aiff")
-# Listed so that they are reported, and not passed over.
-_UNSUPPORTED = (".m4a", ".aac", ".wma", ".webm", ".amr")
+# Before this version of the reading, the first five were reported as unreadable.
+_CONTAINERS_SINCE = 3
+_CONTAINERS = (
+    *(".m4a", ".aac", ".wma", ".webm", ".amr"),
+    *(".m4b", ".mka", ".3gp", ".mp4", ".m4v", ".mov", ".mkv", ".avi", ".wmv", ".flv"),
+    *(".mpg", ".mpeg", ".m2ts"),
+)
 MAX_SECONDS = 600  # Of a clip that is held whole.
 _TOO_LONG = (
     f"it is over the limit of {MAX_SECONDS} s. Cut it up with tfkit align, or list its segments"
@@ -36,24 +50,32 @@ class UnreadableAudio(DataError):
         self.cause = cause
 
 
-def is_audio(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES + _UNSUPPORTED and not path.name.startswith(".")
+def is_audio(path: Path, version: int = VERSION) -> bool:
+    others = _CONTAINERS if version >= _CONTAINERS_SINCE else _CONTAINERS[:5]
+    return path.suffix.lower() in SUFFIXES + others and not path.name.startswith(".")
 
 
-def audio_under(folder: Path) -> list[Path]:
-    return sorted(filter(is_audio, folder.rglob("*")))
+def is_recording(path: Path, version: int) -> bool:
+    """In a corpus, a container beside a plain audio file of its name is that one's original."""
+    if version >= _CONTAINERS_SINCE and path.suffix.lower() in _CONTAINERS:
+        return is_audio(path) and not any(path.with_suffix(x).is_file() for x in SUFFIXES)
+    return is_audio(path, version)
+
+
+def recordings_under(folder: Path, version: int) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if is_recording(path, version))
 
 
 class Recordings:
     """The recordings anywhere under a folder, by name. It is searched on first use."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, version: int) -> None:
+        self._folder, self._version = folder, version
 
     def named(self, name: str) -> list[Path]:
         """Return those whose paths end as `name` does, with or without its ending."""
         path = Path(name.replace("\\", "/"))
-        found = self._by_name.get(path.stem if is_audio(path) else path.name, [])
+        found = self._by_name.get(path.stem if is_audio(path, self._version) else path.name, [])
         folders = path.parent.parts
         return [
             file for file in found if not folders or file.parent.parts[-len(folders) :] == folders
@@ -62,15 +84,15 @@ class Recordings:
     @functools.cached_property
     def _by_name(self) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {}
-        for file in audio_under(self._folder):
+        for file in recordings_under(self._folder, self._version):
             found.setdefault(file.stem, []).append(file)
         return found
 
 
-def locate(name: str, folders: Iterable[Path]) -> Path:
+def locate(name: str, folders: Iterable[Path], version: int) -> Path:
     """The file in the first of `folders` that has it, if any does. Its ending may be left out."""
     paths = [folder / name.replace("\\", "/") for folder in folders]
-    for ending in ("", *SUFFIXES):
+    for ending in ("", *SUFFIXES, *_CONTAINERS * (version >= _CONTAINERS_SINCE)):
         for path in paths:
             with contextlib.suppress(OSError):
                 if (found := Path(f"{path}{ending}")).is_file():
@@ -78,9 +100,9 @@ def locate(name: str, folders: Iterable[Path]) -> Path:
     return paths[0]
 
 
-def decode(clip: Clip) -> tuple[np.ndarray, int]:
+def decode(clip: Clip, version: int = VERSION) -> tuple[np.ndarray, int]:
     """All of the clip's channel, or of the mean of all, as float32, and the sample rate."""
-    with opened(clip) as sound:
+    with opened(clip, version) as sound:
         found, size = [], 0
         if MAX_SECONDS < (sound.seconds if clip.end is None else clip.end) - clip.start < math.inf:
             raise UnreadableAudio(clip, _TOO_LONG)
@@ -137,17 +159,30 @@ class _InOrder(soundfile.SoundFile):
 
 
 @contextlib.contextmanager
-def _with_soundfile(stream: io.BufferedIOBase, start: float) -> Iterator[Sound]:
+def _decoding(stream: io.BufferedIOBase, clip: Clip, version: int) -> Iterator[Sound]:
+    """Its blocks begin at the clip's start."""
+
     def read() -> Iterator[np.ndarray]:
-        if start > file.frames / file.samplerate:
-            return
-        if start:
-            file.seek(round(start * file.samplerate))
+        if clip.start:
+            file.seek(round(clip.start * file.samplerate))
         while len(block := file.read(BLOCK, "float32", always_2d=True)):
             yield block
 
-    with _InOrder(stream) as file:
-        yield Sound(file.samplerate, file.channels, read(), file.frames / file.samplerate)
+    try:
+        file = _InOrder(stream)
+    except soundfile.SoundFileError:
+        if Path(clip.file).suffix.lower() not in _CONTAINERS:
+            raise
+        if version < _CONTAINERS_SINCE:
+            cause = f"data.reading={version} reads no M4A or video. Convert it, or begin a new run"
+            raise Undecodable(cause) from None
+    else:
+        with file:
+            yield Sound(file.samplerate, file.channels, read(), file.frames / file.samplerate)
+        return
+    stream.seek(0)
+    with containers.opened(stream, clip) as sound:
+        yield sound
 
 
 def _stretch(clip: Clip, sound: Sound) -> Iterator[np.ndarray]:
@@ -175,15 +210,17 @@ def _stretch(clip: Clip, sound: Sound) -> Iterator[np.ndarray]:
 
 
 @contextlib.contextmanager
-def opened(clip: Clip) -> Iterator[Sound]:
+def opened(clip: Clip, version: int = VERSION) -> Iterator[Sound]:
     """Give all channels of the clip. A fault in opening or reading it is `UnreadableAudio`."""
     try:
         if not clip.path.is_file():
             raise UnreadableAudio(clip, "there is no such file. Check the path")
-        with _bytes_of(clip) as stream, _with_soundfile(stream, clip.start) as sound:
+        with _bytes_of(clip) as stream, _decoding(stream, clip, version) as sound:
             if (clip.channel or 0) >= sound.channels:
                 raise UnreadableAudio(clip, no_such_channel(sound.channels))
             yield sound._replace(blocks=_stretch(clip, sound))
+    except Undecodable as error:
+        raise UnreadableAudio(clip, str(error)) from None
     except (soundfile.SoundFileError, zipfile.BadZipFile, zlib.error) as error:
         raise UnreadableAudio(
             clip, "it is damaged, or not WAV, FLAC, MP3 or OGG. Copy it again, or convert it"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfkit.corpora.discovery import split_of
 from tfkit.corpora.reading import Reading
-from tfkit.corpora.speech.audio import audio_under, is_audio, locate
+from tfkit.corpora.speech.audio import is_audio, locate, recordings_under
 from tfkit.corpora.speech.manifests import channel, seconds
 from tfkit.corpora.speech.utterance import Clip, Utterance
 from tfkit.corpora.text import Line, read_lines
@@ -17,11 +17,14 @@ Entries = dict[str, Line]  # By id; each line's text is what follows the id.
 
 def read_folder(reading: Reading) -> Iterator[Utterance]:
     folder, notes = reading.path.parent, reading.notes
-    clips = {key: _recording(line) for key, line in _entries(folder / "wav.scp").items()}
-    source = "wav.scp"
+    source, listed = "wav.scp", _entries(folder / "wav.scp")
+    clips = {key: _recording(line, reading.version) for key, line in listed.items()}
     if (folder / "segments").exists():
-        clips = {key: _segment(line, clips) for key, line in _entries(folder / "segments").items()}
-        source = "segments"
+        source, listed = "segments", _entries(folder / "segments")
+        clips = {key: _segment(line, clips) for key, line in listed.items()}
+    if reading.is_unlabelled and reading.path.name != "text":
+        yield from (Utterance(line.place, clips[key]) for key, line in listed.items())
+        return
     speakers = _entries(folder / "utt2spk") if (folder / "utt2spk").exists() else {}
     reading.used = {"audio": source, "transcript": "text"} | (
         {"speaker": "utt2spk"} if speakers else {}
@@ -42,15 +45,15 @@ def read_list(reading: Reading) -> Iterator[Utterance]:
     reading.used = {"audio": "the first field", "transcript": "the rest"}
     folder = path.parent.parent if path.parent.name.lower() == "transcript" else path.parent
     by_name = collections.defaultdict(list)
-    for file in audio_under(folder):
+    for file in recordings_under(folder, reading.version):
         by_name[file.stem].append(file)
     entries: Entries = {}
     for key, line in _entries(path).items():
-        named = locate(key, [folder, Path()]) if re.search(r"[/\\]", key) else None
+        named = locate(key, [folder, Path()], reading.version) if re.search(r"[/\\]", key) else None
         if named and named.is_file() and not reading.is_first_version:
             by_name[named.stem] = [other for other in by_name[named.stem] if other != named]
             by_name[key] = [named]
-        elif is_audio(Path(key)):
+        elif is_audio(Path(key), reading.version):
             key = Path(key).stem
         if key in entries and not reading.is_first_version:
             raise line.error(f"{key} is also on line {entries[key].place.line}. Keep one.")
@@ -86,7 +89,7 @@ def _entries(path: Path) -> Entries:
     return entries
 
 
-def _recording(line: Line) -> Clip:
+def _recording(line: Line, version: int) -> Clip:
     if line.text.endswith("|"):
         raise line.error(
             "this is a command, and tfkit runs none. Run it yourself to write an audio file, and "
@@ -94,7 +97,7 @@ def _recording(line: Line) -> Clip:
         )
     if not line.text or re.search(r"\.ark:\d+$", line.text):
         raise line.error("expected the path of an audio file after the id. Write each as a file.")
-    return Clip(locate(line.text, [Path(line.place.path).parent, Path()]))
+    return Clip(locate(line.text, [Path(line.place.path).parent, Path()], version))
 
 
 def _segment(line: Line, recordings: dict[str, Clip]) -> Clip:

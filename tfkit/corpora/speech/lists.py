@@ -1,11 +1,12 @@
 """Lists of utterances with fixed fields and no header: LJSpeech, Festival and STM."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from tfkit.corpora.reading import Reading
-from tfkit.corpora.speech.audio import locate
+from tfkit.corpora.speech.audio import is_audio, locate
 from tfkit.corpora.speech.manifests import AUDIO_FOLDERS, channel, has_header, seconds
 from tfkit.corpora.speech.utterance import Clip, Utterance
 from tfkit.corpora.table import describe
@@ -64,6 +65,18 @@ def read_ljspeech(reading: Reading) -> Iterator[Utterance]:
             yield Utterance(line.place, clip, text, others[0] if has_speaker else None)
 
 
+def has_paths(reading: Reading) -> bool:
+    if reading.suffix in (".zip", ".fileids") or is_audio(reading.path):
+        return False
+    first = reading.first.text
+    return is_audio(Path(first)) and os.path.isfile(_recording(reading, first))
+
+
+def read_paths(reading: Reading) -> Iterator[Utterance]:
+    for line in filter(lambda line: line.text, reading.lines()):
+        yield Utterance(line.place, Clip(_recording(reading, line.text)))
+
+
 def is_festival(reading: Reading) -> bool:
     return bool(_FESTIVAL.fullmatch(reading.first.text))
 
@@ -105,4 +118,4 @@ def _segment(reading: Reading, line: Line) -> Utterance:
 def _recording(reading: Reading, name: str) -> Path:
     folder = reading.path.parent
     beside = [parent / x for parent in (folder, folder.parent) for x in (*AUDIO_FOLDERS, "sph")]
-    return locate(name.strip().replace("\0", ""), [folder, *beside, Path()])
+    return locate(name.strip().replace("\0", ""), [folder, *beside, Path()], reading.version)

@@ -52,6 +52,10 @@ _SCHEMA = Schema(
         r"($|_)|(?<!num_)channel(?!s)"
     ),
 )
+_AUDIO_SCHEMA = _SCHEMA._replace(
+    required={"audio": _SCHEMA.required["audio"]},
+    optional={**_SCHEMA.optional, "transcript": _SCHEMA.required["transcript"]},
+)
 _LAYOUT = 'Write a line such as {"audio_filepath": "a.wav", "text": "hello"} for each utterance.'
 # What a start and an end may count: seconds, milliseconds, or samples at a usual rate.
 _PER_SECOND = (1, 1000, 8000, 16000, 22050, 24000, 32000, 44100, 48000)
@@ -61,6 +65,10 @@ AUDIO_FOLDERS = ("clips", "wavs", "wav", "audio")
 
 
 def _schema(reading: Reading) -> Schema:
+    if reading.is_unlabelled:
+        first = table.header_of(reading, _AUDIO_SCHEMA)
+        is_first = first and first[0].line.place == reading.first.place
+        return _AUDIO_SCHEMA if is_first else _SCHEMA
     return _FIRST_SCHEMA if reading.is_first_version else _SCHEMA
 
 
@@ -121,7 +129,7 @@ def channel(line: Line, value: Any) -> int:
 
 def _utterances(reading: Reading, rows: Iterable[table.Row]) -> Iterator[Utterance]:
     found: Records[Utterance] = Records()
-    below = Recordings(reading.path.parent)
+    below = Recordings(reading.path.parent, reading.version)
     for line, row in rows:
         with reading.row():
             found.append(_utterance(reading, line, row, below))
@@ -152,6 +160,8 @@ def _with_their_folders_splits(reading: Reading, found: Records[Utterance]) -> I
 def _utterance(
     reading: Reading, line: Line, row: Mapping[str, Any], below: Recordings
 ) -> Utterance:
+    if reading.is_unlabelled:
+        row = {**row, "transcript": ""}
     for role, keys in _SCHEMA.required.items():
         if not isinstance(row.get(role), str):
             raise line.error(
@@ -165,7 +175,7 @@ def _utterance(
     if not reading.is_first_version:
         folders += [folder / name for name in (*AUDIO_FOLDERS[1:], reading.path.name.split(".")[0])]
         folders.append(folder.parent)
-    path = locate(_ROOT.sub("", row["audio"]), folders)
+    path = locate(_ROOT.sub("", row["audio"]), folders, reading.version)
     is_lost = not reading.is_first_version and not os.path.isfile(path)
     if is_lost and len(matches := below.named(row["audio"])) == 1:
         path = matches[0]

@@ -24,16 +24,16 @@ def transcript_beside(audio: Path) -> Path | None:
     return next(filter(Path.is_file, map(audio.with_suffix, _TRANSCRIPT_SUFFIXES)), None)
 
 
-def paired_names(folder: Path) -> frozenset[str]:
+def paired_names(folder: Path, version: int) -> frozenset[str]:
     """The stems of the folder's recordings that have a transcript beside them."""
-    return _paired_names(folder.resolve(), folder.stat().st_mtime_ns)
+    return _paired_names(folder.resolve(), version, folder.stat().st_mtime_ns)
 
 
 @functools.lru_cache(maxsize=64)
-def _paired_names(folder: Path, _changed: int) -> frozenset[str]:
+def _paired_names(folder: Path, version: int, _changed: int) -> frozenset[str]:
     files = list(folder.iterdir())
     texts = {file.stem for file in files if file.suffix in _TRANSCRIPT_SUFFIXES}
-    return frozenset(texts & {file.stem for file in files if is_audio(file)})
+    return frozenset(texts & {file.stem for file in files if is_audio(file, version)})
 
 
 def is_spoken_digit(name: str) -> bool:
@@ -53,8 +53,8 @@ def read_recording(reading: Reading) -> Iterator[Utterance]:
         yield _by_name(Clip(audio), audio.resolve().as_posix())
 
 
-def is_trn(path: Path) -> bool:
-    return path.suffix == ".trn" and is_audio(path.with_suffix(""))
+def is_trn(path: Path, version: int) -> bool:
+    return path.suffix == ".trn" and is_audio(path.with_suffix(""), version)
 
 
 def read_trn(reading: Reading) -> Iterator[Utterance]:
@@ -74,13 +74,15 @@ def recordings_of(reading: Reading) -> list[Path]:
     tree = next((x for x in reading.path.parents[:2] if x.name.lower() in _TEXT_FOLDERS), None)
     if tree is None or len(reading.sample) > 1:
         return []
-    below = _recordings_under(tree.parent.resolve(), tree.parent.stat().st_mtime_ns)
+    below = _recordings_under(
+        tree.parent.resolve(), reading.version, tree.parent.stat().st_mtime_ns
+    )
     return below.named(reading.path.stem) or below.named(f"{reading.path.stem}_mic1")
 
 
 @functools.lru_cache(maxsize=4)
-def _recordings_under(folder: Path, _changed: int) -> Recordings:
-    return Recordings(folder)
+def _recordings_under(folder: Path, version: int, _changed: int) -> Recordings:
+    return Recordings(folder, version)
 
 
 def read_transcript(reading: Reading) -> Iterator[Utterance]:

@@ -12,6 +12,10 @@ NO_SOUND = "it holds no sound. Record or copy it again"
 NOT_FINITE = "it holds NaN or infinity. Write it again"
 
 
+class Undecodable(Exception):
+    """Its message is the cause and the remedy. Whoever catches it knows the place."""
+
+
 class Sound(NamedTuple):
     rate: int
     channels: int

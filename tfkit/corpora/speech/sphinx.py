@@ -18,6 +18,9 @@ _MARKUP = re.compile(r"</?s>|(?<=\S)\(\d+\)", re.I)
 def read(reading: Reading) -> Iterator[Utterance]:
     path = reading.path
     files = [path.with_suffix(".fileids"), path.with_suffix(".transcription")]
+    if reading.is_unlabelled and path == files[0]:
+        yield from (Utterance(x.place, _clip(reading, x.text)) for x in read_lines(path) if x.text)
+        return
     reading.used = {"audio": files[0].name, "transcript": files[1].name}
     columns = ([line for line in read_lines(file) if line.text] for file in files)
     for file_id, line in itertools.zip_longest(*columns):
@@ -30,6 +33,12 @@ def read(reading: Reading) -> Iterator[Utterance]:
                 f"expected the line to end in ({Path(name).name}), as at {file_id.place}. Keep "
                 "the two files in the same order."
             )
-        audio = locate(name, [path.parent / ".." / "wav", path.parent / "wav", path.parent])
         text, speaker = _MARKUP.sub("", match[1]).strip(), Path(name).parent.name or None
-        yield Utterance(line.place, Clip(audio.resolve()), text, speaker)
+        yield Utterance(line.place, _clip(reading, name), text, speaker)
+
+
+def _clip(reading: Reading, name: str) -> Clip:
+    folder = reading.path.parent
+    return Clip(
+        locate(name, [folder / ".." / "wav", folder / "wav", folder], reading.version).resolve()
+    )

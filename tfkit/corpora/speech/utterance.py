@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from tfkit.corpora.reading import VERSION
 from tfkit.corpora.text import Place
 
 # From the lowest sample to the highest, where full scale is 1: three steps of 16-bit audio.
@@ -38,6 +39,7 @@ class Utterance:
     speaker: str | None = None
     split: str | None = None  # Where one list covers several splits.
     has_tokens: bool = False  # Whether the text's labels are its tokens, and not its characters.
+    reading: int = VERSION  # The version of the rules by which its audio is read.
     # Known once the audio has been decoded.
     seconds: float = 0.0
     digest: bytes = b""

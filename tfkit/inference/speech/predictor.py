@@ -85,14 +85,15 @@ class SpeechPredictor(Predictor[Recording]):
         if not isinstance(value, str | os.PathLike) or not os.fspath(value):
             return None
         path = Path(value)
-        is_list = os.path.isfile(path) and not audio.is_audio(path) and speech.is_corpus_file(path)
+        is_list = os.path.isfile(path) and speech.lists_recordings(path)
         return path if is_list or os.path.isdir(path) else None
 
     def read(self, path: Path) -> Iterable[Given]:
         """The recordings in a folder, or those that a list names."""
         if path.is_dir():
-            return (Given(Place(str(file), 1), file) for file in audio.audio_under(path))
-        listed = speech.read_utterances(Reading(path, strict=True))
+            files = sorted(filter(audio.is_audio, path.rglob("*")))
+            return (Given(Place(str(file), 1), file) for file in files)
+        listed = speech.read_utterances(Reading(path, strict=True, unlabelled=True))
         return (Given(found.place, found.clip) for found in listed)
 
     def parts(self, given: Given) -> list[Given]:

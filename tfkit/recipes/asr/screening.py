@@ -19,7 +19,7 @@ from tfkit.recipes.asr.config import AsrConfig
 
 def measured(utterance: Utterance) -> Utterance:
     """Only decoding the whole clip shows that it is sound, and how long it really is."""
-    samples, rate = audio.decode(utterance.clip)
+    samples, rate = audio.decode(utterance.clip, utterance.reading)
     digest = hashlib.blake2b(samples.data, digest_size=16).digest()
     return dataclasses.replace(
         utterance,
