@@ -11,6 +11,7 @@ nav:
       - Python: docs/python.md
       - Reading a corpus: docs/corpora.md
       - Raw text: docs/raw-text.md
+      - Real recordings: docs/recordings.md
       - Your own labels: docs/labelling.md
       - Going on with new data: docs/start-from.md
       - Command line: docs/command-line.md

@@ -46,3 +46,14 @@ def write_corpus(folder):
         texts = [" ".join(draw.choices(WORDS, k=2)) for _ in range(count)]
         write_manifest(folder / f"{name}.jsonl", texts, seed)
     return folder
+
+
+def conversation(texts, rate=RATE, pause=1.0):
+    """The texts with digital silence after each, and each one's start and end in seconds."""
+    parts = [
+        x for i, text in enumerate(texts) for x in (spoken(text, rate, i), tone(0, pause, rate))
+    ]
+    edges = np.cumsum([0, *map(len, parts)]) / rate
+    return np.concatenate(parts).astype(np.float32), list(
+        zip(edges[::2], edges[1::2], strict=False)
+    )

@@ -2,6 +2,7 @@
 
 from tfkit.analysis.comparison import Comparison
 from tfkit.inference.results import (
+    Alignment,
     AsrResult,
     Candidate,
     ChatResult,
@@ -18,6 +19,7 @@ from tfkit.inference.tagging.correction import least_confident_first, to_conll, 
 from tfkit.tasks.recipe import Evaluation
 
 __all__ = [
+    "Alignment",
     "AsrResult",
     "Candidate",
     "ChatResult",

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import threading
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,11 +11,17 @@ from typing import TYPE_CHECKING, Any, Literal
 from tfkit.api.arguments import Corpus, Data, PathLike, Settings, explaining_flags, scratch_files
 from tfkit.api.export_settings import with_overrides
 from tfkit.corpora.split import Split
+from tfkit.corpora.text import Place, read_text
 from tfkit.errors import InputError, UsageError
 from tfkit.export.card import is_export
 from tfkit.inference import streaming
-from tfkit.inference.predictor import Predictor
+from tfkit.inference.predictor import Given, Predictor
 from tfkit.inference.predictors import open_predictor
+from tfkit.inference.results import Alignment, AsrResult
+from tfkit.inference.speech import listening
+from tfkit.inference.speech.aligning.aligner import align_transcript
+from tfkit.inference.speech.predictor import SpeechPredictor
+from tfkit.inference.speech.sources import Channel, Source, checked_channel
 from tfkit.recipes import get_recipe
 from tfkit.runs import host
 from tfkit.runs.folder import RunFolder, require_page_name, write_text
@@ -89,6 +96,7 @@ class Run:
         *,
         words: Sequence[str] | Sequence[Sequence[str]] | None = None,
         predicates: Sequence[int] | Sequence[Sequence[int]] | None = None,
+        channel: Channel = None,
         errors: Errors = "raise",
     ) -> Any:
         """Answer one input, or a list of them in batches.
@@ -104,11 +112,13 @@ class Run:
                 into words, or a list of those.
             predicates: For `srl`, the positions of the predicates among the words, or a list of
                 those for a list of sentences.
+            channel: For `asr`, the channel to hear, counted from 0, or "each" for a result for
+                each channel. With None, the channels are averaged.
             errors: "raise" stops at a bad input. "return" puts its `InputError` in its place.
 
         Returns:
-            For one input, its result from `tfkit.results`. For a list, or for a file or folder
-            that holds inputs, a list of results in the same order.
+            For one input, its result from `tfkit.results`. For a list, for a file or folder
+            that holds inputs, or for each channel, a list of results in the same order.
 
         Raises:
             tfkit.InputError: An input cannot be used. The message names it.
@@ -127,11 +137,18 @@ class Run:
         if words is not None or predicates is not None or inputs is _NOTHING:
             inputs = self._with_keywords(inputs, words, predicates)
         is_one = predictor.is_one_input(inputs)
-        results = list(self.stream([inputs] if is_one else list(inputs), errors=errors))
-        return results[0] if is_one and not predictor.file_of_inputs(inputs) else results
+        many = [inputs] if is_one else list(inputs)
+        results = list(self.stream(many, channel=channel, errors=errors))
+        is_one = is_one and channel != "each" and not predictor.file_of_inputs(inputs)
+        return results[0] if is_one else results
 
     def stream(
-        self, inputs: Any, *, errors: Errors = "raise", read_ahead: int = streaming.READ_AHEAD
+        self,
+        inputs: Any,
+        *,
+        channel: Channel = None,
+        errors: Errors = "raise",
+        read_ahead: int = streaming.READ_AHEAD,
     ) -> Generator[Any, None, None]:
         """Answer any number of inputs in order, in constant memory.
 
@@ -140,6 +157,7 @@ class Run:
 
         Args:
             inputs: An iterable of what `predict` takes, or the `Path` of a file of inputs.
+            channel: For `asr`, as in `predict`.
             errors: "raise" stops at a bad input. "return" yields its `InputError` in its place.
             read_ahead: The most inputs to read before their turn. With 0, each is answered before
                 the next is read, and no thread is used.
@@ -160,10 +178,89 @@ class Run:
                 f'errors is "raise" or "return", and read_ahead at least 0; got {errors!r} and '
                 f"{read_ahead}."
             )
-        predictor = self._predictor()
+        channel, predictor = checked_channel(channel), self._predictor()
+        if channel is not None:
+            predictor = self._recogniser("A channel").hearing(channel)
         many = [inputs] if predictor.is_one_input(inputs) else inputs
         results = streaming.stream(predictor, many, read_ahead)
         return results if errors == "return" else _raising(results)
+
+    def listen(
+        self,
+        audio: Any,
+        rate: int | None = None,
+        *,
+        channels: int | None = None,
+        channel: Channel = None,
+    ) -> Iterator[AsrResult]:
+        """Recognise one recording as it arrives, and give each utterance a second after it ends.
+
+        Args:
+            audio: An iterable of chunks of any size, an open binary file such as a pipe, or a
+                recording's path. Chunks are arrays, as [time] or [time, channels], or bytes.
+                Bytes are WAV, or else 16-bit little-endian samples.
+            rate: The samples in a second, unless a header says that.
+            channels: How many channels bytes with no header have. With None, they have one.
+            channel: The channel to hear, counted from 0, or "each". With None, they are averaged.
+
+        Returns:
+            An iterator with a result for each utterance that has words. Times count from the
+            start of the audio.
+
+        Raises:
+            tfkit.InputError: The audio cannot be used.
+
+        Example:
+            ```python
+            import soundfile
+            import tfkit
+
+            chunks = soundfile.blocks("a.wav", blocksize=1600)
+            for result in tfkit.load("runs/asr").listen(chunks, soundfile.info("a.wav").samplerate):
+                print(result.segments[0].start, result.text)
+            ```
+        """
+        channel = checked_channel(channel)
+        if channels is not None and not (isinstance(channels, int) and channels > 0):
+            raise UsageError(f"channels is how many there are, such as 2; got {channels!r}.")
+        given = audio if isinstance(audio, Given) else Given(Place("audio", 0), audio)
+        return listening.listen(self._recogniser("listen"), given, rate, channels, channel)
+
+    def align(self, audio: Any, text: str | Path, *, channel: int | None = None) -> Alignment:
+        """Find when each word of a known transcript is said, in a recording of any length.
+
+        A `tfkit.DataWarning` names words that the model cannot spell, lines that were not found,
+        and speech that the transcript lacks.
+
+        Args:
+            audio: A recording's path, or `(samples, rate)`.
+            text: The transcript, or the `Path` of a file of it.
+            channel: The channel to hear, counted from 0. With None, they are averaged.
+
+        Returns:
+            The transcript's own words, with their times and confidences.
+
+        Raises:
+            tfkit.DataError: The audio cannot be used, or no word of the transcript can be spelt.
+
+        Example:
+            ```python
+            import tfkit
+
+            run = tfkit.load("runs/asr")
+            for word in run.align("a.wav", run.predict("a.wav").text.upper()).words:
+                print(word.word, word.start, word.end, word.confidence)
+            ```
+        """
+        if checked_channel(channel) == "each":
+            raise UsageError("A transcript is aligned with one channel. Give its number.")
+        given, name = Given(Place("audio", 0), audio), "the transcript"
+        if isinstance(text, os.PathLike):
+            text, name = read_text(Path(text)), str(text)
+        elif isinstance(text, str) and text.lower().endswith(".txt") and os.path.isfile(text):
+            raise UsageError(f"A str is the transcript itself. For the file, give Path({text!r}).")
+        text = Given(Place(name, 0), text).text(text)
+        return align_transcript(self._recogniser("align"), Source.of(given, channel), text, name)
 
     def evaluate(
         self, data: Data | None = None, *, split: Literal["test", "dev"] = "test"
@@ -307,6 +404,11 @@ class Run:
             with self._working():
                 self._opened = self._opened or self._open()
         return self._opened
+
+    def _recogniser(self, what: str) -> SpeechPredictor:
+        if not isinstance(predictor := self._predictor(), SpeechPredictor):
+            raise UsageError(f"{what} is for asr, and {self.path} is {self.recipe}.")
+        return predictor
 
     def _open(self) -> Predictor[Any]:
         if not is_export(self.path):

@@ -9,7 +9,7 @@ import typer
 
 import tfkit
 from tfkit.api.arguments import FLAGS_NOTE
-from tfkit.cli import comparison, inspection, prediction, terminal, training
+from tfkit.cli import comparison, inspection, prediction, speech, terminal, training
 from tfkit.errors import CheckError, DataError, DivergenceError, UsageError, WorkerError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
@@ -40,6 +40,8 @@ app.command()(training.train)
 app.command()(training.evaluate)
 app.command()(comparison.compare)
 app.command()(prediction.predict)
+app.command()(speech.listen)
+app.command()(speech.align)
 app.command()(prediction.chat)
 app.command()(training.export)
 app.command()(inspection.validate)

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from tfkit.cli import user_code
+from tfkit.errors import UsageError
+from tfkit.inference.speech import sources
 
 
 def _load_plugins(plugins: list[str] | None) -> None:
@@ -33,6 +35,13 @@ Decoding = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A decoding setting: decoding.beam_width=8."),
 ]
+Channel = Annotated[
+    str | None,
+    typer.Option(
+        metavar="N|each",
+        help="For asr: the channel to hear, from 0, or each on its own; else their mean.",
+    ),
+]
 Plugins = Annotated[
     list[str] | None,
     typer.Option(
@@ -42,3 +51,15 @@ Plugins = Annotated[
         help="Run this first, to register your own recipe or reader. TFKIT_PLUGINS lists more.",
     ),
 ]
+
+
+def channel_of(text: str | None) -> sources.Channel:
+    return sources.checked_channel(
+        int(text) if text and text.isdecimal() else text and text.lower()
+    )
+
+
+def refuse_beside(form: str | None, flags: dict[str, bool]) -> None:
+    for flag, is_given in flags.items():
+        if form and is_given:
+            raise UsageError(f"--format {form} cannot be combined with {flag}. Leave one out.")

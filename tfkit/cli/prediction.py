@@ -6,6 +6,7 @@ import itertools
 import logging
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -13,6 +14,7 @@ import typer
 import tfkit
 from tfkit.cli import options
 from tfkit.cli.results import Printer
+from tfkit.cli.subtitles import write_subtitles
 from tfkit.corpora.text import STANDARD_INPUT, Line, Place, lines_or_errors
 from tfkit.errors import InputError, UsageError
 from tfkit.inference.predictor import Given
@@ -42,14 +44,19 @@ def predict(
         bool, typer.Option("--confidence", help="Show each span's or word's probability.")
     ] = False,
     form: Annotated[
-        Literal["conll", "doccano"] | None,
+        Literal["conll", "doccano", "srt", "vtt"] | None,
         typer.Option(
             "--format",
             case_sensitive=False,
             help="For tagger: write a corpus to correct and train on, as CoNLL or as JSON lines "
-            "that doccano imports.",
+            "that doccano imports. For asr: write subtitles, as SubRip or WebVTT.",
         ),
     ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write each recording's subtitles to a file here."),
+    ] = None,
+    channel: options.Channel = None,
     is_sorted: Annotated[
         bool,
         typer.Option(
@@ -65,22 +72,31 @@ def predict(
     for flag, is_given in [("--confidence", confidence), ("--least-confident-first", is_sorted)]:
         if is_given and run.recipe not in ("srl", "tagger", "asr"):
             raise UsageError(f"{flag} is for srl, tagger and asr, and not {path}. Leave it out.")
-    if form and run.recipe != "tagger":
-        raise UsageError(f"--format {form} is for tagger, and {path} is {run.recipe}. Use --json.")
-    if form and (as_json or (confidence and form == "conll")):
-        flag = "--json" if as_json else "--confidence"
-        raise UsageError(f"--format {form} cannot be combined with {flag}. Leave one out.")
+    is_subtitles = form in ("srt", "vtt")
+    if form and run.recipe != (owner := "asr" if is_subtitles else "tagger"):
+        raise UsageError(f"--format {form} is for {owner}, and {path} is {run.recipe}. Use --json.")
+    options.refuse_beside(
+        form, {"--json": as_json, "--confidence": confidence and form != "doccano"}
+    )
+    if is_subtitles:
+        options.refuse_beside(form, {"--times": times, "--least-confident-first": is_sorted})
+    elif out:
+        raise UsageError("--out is a folder for subtitles. Give --format srt or vtt too.")
     if documents and run.recipe not in ("srl", "tagger"):
         raise UsageError(f"--documents is for srl and tagger, and not {path}. Leave it out.")
-    if times and run.recipe != "asr":
-        raise UsageError(f"--times is for asr, and not {path}. Leave it out.")
+    for flag, is_given in [("--times", times), ("--channel", channel is not None)]:
+        if is_given and run.recipe != "asr":
+            raise UsageError(f"{flag} is for asr, and not {path}. Leave it out.")
     times = times or run.settings.get("decoding", {}).get("word_times", False)
     printer = Printer(
         as_json=as_json, confidence=confidence, times=times, form=form, documents=documents
     )
     arguments = [Argument(text, documents) for text in inputs]
-    with contextlib.closing(run.stream(arguments, errors="return")) as results:
+    results = run.stream(arguments, channel=options.channel_of(channel), errors="return")
+    with contextlib.closing(results):
         answers = printer.without_errors(results)
+        if form == "srt" or form == "vtt":
+            write_subtitles(answers, form, out)
         for result in tfkit.results.least_confident_first(answers) if is_sorted else answers:
             printer.show(result)
     raise typer.Exit(1 if printer.errors else 0)

@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tfkit.cli import terminal
 from tfkit.display import marked
@@ -13,6 +13,7 @@ from tfkit.inference import results
 from tfkit.inference.tagging.correction import to_conll, to_doccano
 
 _log = logging.getLogger(__name__)
+R = TypeVar("R", bound=results.Result)
 
 
 class _Entry(NamedTuple):
@@ -32,13 +33,11 @@ class Printer:
         documents: bool = False,
     ) -> None:
         self._as_json, self._confidence, self._times = as_json, confidence, times
-        self._write = {"conll": to_conll, "doccano": to_doccano}[form] if form else None
+        self._write = {"conll": to_conll, "doccano": to_doccano}.get(form or "")
         self._documents = documents
         self.errors = 0
 
-    def without_errors(
-        self, found: Iterable[results.Result | InputError]
-    ) -> Iterator[results.Result]:
+    def without_errors(self, found: Iterable[R | InputError]) -> Iterator[R]:
         """Show each error as it comes, and yield the results."""
         for result in found:
             if isinstance(result, InputError):
@@ -60,11 +59,20 @@ class Printer:
                 self.show(error)
         else:
             for entry in self._entries(result):
-                if self._as_json:
-                    terminal.print_json(entry.data)
-                else:
-                    terminal.print_rows(entry.title, entry.rows)
+                self._print(entry)
         sys.stdout.flush()
+
+    def show_utterance(self, result: results.AsrResult) -> None:
+        channel = "" if result.channel is None else f" channel {result.channel}"
+        title = f"{_stretch(result.segments[0])}{channel}: {result.text}"
+        self._print(self._transcript(result)._replace(title=title))
+        sys.stdout.flush()
+
+    def _print(self, entry: _Entry) -> None:
+        if self._as_json:
+            terminal.print_json(entry.data)
+        else:
+            terminal.print_rows(entry.title, entry.rows)
 
     def _entries(self, result: results.Result) -> Iterator[_Entry]:
         match result:
@@ -74,6 +82,13 @@ class Printer:
                 yield from (self._frame(result, frame) for frame in result.frames)
                 if not result.frames:
                     _log.info("%s: no predicate was found.", result.source)
+            case results.Alignment():
+                entry = self._transcript(result)
+                extra = [
+                    {"text": x.text, "start": x.start, "end": x.end} for x in result.untranscribed
+                ]
+                data = entry.data | {"unspellable": result.unspellable, "untranscribed": extra}
+                yield _Entry(data, result.source, entry.rows)
             case results.AsrResult():
                 yield self._transcript(result)
             case results.ChatResult():
@@ -122,10 +137,17 @@ class Printer:
             for x in result.words
         ]
         rows = [
-            (f"{_digits(x.start)}-{_digits(x.end)}", self._with_confidence(x.word, x.confidence))
+            (_stretch(x), self._with_confidence(x.word, x.confidence))
             for x in (result.words if self._times or self._confidence else ())
         ]
-        data = {"audio": result.source, "text": result.text, "words": words}
+        segments = [
+            {"text": x.text, "start": x.start, "end": x.end, **self._asked(x.confidence)}
+            for x in result.segments
+        ]
+        data: dict[str, Any] = {"audio": result.source, "text": result.text, "words": words}
+        data |= {"segments": segments} | (
+            {} if result.channel is None else {"channel": result.channel}
+        )
         return _Entry(data, f"{result.source}: {result.text}", rows)
 
     def _words(
@@ -163,6 +185,10 @@ class Printer:
     def _with_confidence(self, text: str, confidence: float | None) -> str:
         """It goes before the text, where it lines up."""
         return f"{_digits(confidence)}  {text}" if self._confidence else text
+
+
+def _stretch(timed: results.Word | results.Segment) -> str:
+    return f"{_digits(timed.start)}-{_digits(timed.end)}"
 
 
 def _digits(value: float | None) -> str:

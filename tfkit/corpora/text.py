@@ -37,7 +37,7 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         if self.path.endswith(FROM_PYTHON):
             return f"{os.path.basename(self.path).removesuffix(FROM_PYTHON)}[{self.line - 1}]"
-        return f"{self.path}:{self.line}"
+        return f"{self.path}:{self.line}" if self.line else self.path
 
 
 class Line(NamedTuple):

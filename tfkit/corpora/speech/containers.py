@@ -30,8 +30,8 @@ def opened(stream: io.BufferedIOBase, clip: Clip) -> Iterator[Sound]:
         import av
     except ImportError:
         raise DataError(
-            f"{clip.file}: M4A and video files are read with PyAV, which is not installed. Run this "
-            "in the clone: pip install --editable '.[video]'"
+            f"{clip.file}: M4A and video files are read with PyAV, which is not installed. Run "
+            "this in the clone: pip install --editable '.[video]'"
         ) from None
     try:
         with av.open(stream, "r", options=_OPTIONS, metadata_errors="ignore") as container:

@@ -6,13 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def align(log_probs: np.ndarray, labels: Sequence[int], blank: int = 0) -> list[range]:
-    """Force-align `labels` with one row's scores [T, C], and return each label's frames."""
+def greedy(log_probs: np.ndarray, blank: int = 0) -> list[tuple[int, range]]:
+    """Return the labels of the likeliest path through scores [T, C], with their frames."""
     likeliest = log_probs.argmax(axis=1)
     edges = np.flatnonzero(np.diff(likeliest, prepend=-1, append=-1)).tolist()
-    runs = [range(*x) for x in itertools.pairwise(edges) if likeliest[x[0]] != blank]
-    if [likeliest[run.start] for run in runs] == list(labels):  # The best path spells them.
-        return runs
+    runs = (
+        (int(likeliest[start]), range(start, stop)) for start, stop in itertools.pairwise(edges)
+    )
+    return [run for run in runs if run[0] != blank]
+
+
+def align(log_probs: np.ndarray, labels: Sequence[int], blank: int = 0) -> list[range]:
+    """Force-align `labels` with one row's scores [T, C], and return each label's frames."""
+    runs = greedy(log_probs, blank)
+    if [label for label, _ in runs] == list(labels):
+        return [frames for _, frames in runs]
 
     states = np.full(2 * len(labels) + 1, blank)
     states[1::2] = labels

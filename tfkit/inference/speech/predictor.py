@@ -151,7 +151,7 @@ class SpeechPredictor(Predictor[Recording]):
         else:
             text = str(heard.outputs["text"])
             timed = [Word(word, None, None, None) for word in words(text)]
-        segment = Segment(text, round(heard.start, 2), round(heard.end, 2))
+        segment = Segment(text, round(heard.start, 2), round(heard.end, 2), mean_confidence(timed))
         return _result(source, text, [segment], timed)
 
     def _whole(self, source: Source, utterances: list[AsrResult]) -> AsrResult:
@@ -189,6 +189,11 @@ class SpeechPredictor(Predictor[Recording]):
             )
             for word in self.alphabet.spelt_words(labels)
         ]
+
+
+def mean_confidence(timed: Sequence[Word]) -> float | None:
+    known = [word.confidence for word in timed if word.confidence is not None]
+    return round(sum(known) / len(known), CONFIDENCE_DIGITS) if known else None
 
 
 def _result(source: Source, text: str, segments: list[Segment], timed: list[Word]) -> AsrResult:

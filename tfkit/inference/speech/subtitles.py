@@ -1,5 +1,6 @@
 """Timed words as SubRip (SRT) or WebVTT cues that are easy to read."""
 
+import bisect
 import html
 import itertools
 import math
@@ -50,20 +51,23 @@ class Cue(NamedTuple):
 
 def cues_of(words: Iterable[_Word], segments: Sequence[_Timed], channel: int | None) -> list[Cue]:
     """No cue spans two segments. A word that was aligned with nothing is left out."""
-    timed = []
+    timed: list[Cue] = []
     for word in words:
-        if word.start is not None and word.end is not None:
-            timed.append(Cue(word.start, word.end, printable(word.word)))
-        elif word.confidence is None:
+        if word.confidence is None:
             raise UsageError("This export gives no word times for subtitles. Export its run again.")
-    starts = sorted((segment.start or 0.0 for segment in segments), reverse=True)
+        if word.start is None or word.end is None:
+            continue
+        if timed and unicodedata.category(word.word[0]).startswith("M"):  # As a Thai vowel is.
+            timed[-1] = timed[-1]._replace(end=word.end, text=timed[-1].text + word.word)
+        else:
+            timed.append(Cue(word.start, word.end, printable(word.word)))
+    starts = [segment.start or 0.0 for segment in segments]
     groups: list[list[Cue]] = []
-    for spoken in timed:
-        is_new = not groups or spoken.start - groups[-1][-1].end > _GAP
-        while starts and starts[-1] <= spoken.start:
-            is_new = starts.pop() < spoken.end or is_new
-        groups += [[]] * is_new
-        groups[-1].append(spoken)
+    for _, utterance in itertools.groupby(timed, lambda x: bisect.bisect(starts, x.start)):
+        for position, spoken in enumerate(utterance):
+            if not position or spoken.start - groups[-1][-1].end > _GAP:
+                groups.append([])
+            groups[-1].append(spoken)
     parts = [part for group in groups for part in _split(group)]
     cues = []
     for part, after in itertools.zip_longest(parts, parts[1:]):
@@ -97,7 +101,7 @@ def written(cues: Iterable[Cue], form: Form) -> str:
 
 def _split(words: list[Cue]) -> Iterator[list[Cue]]:
     """Halve what is too long for one cue, at punctuation or a gap that is near its middle."""
-    fits = words[-1].end - words[0].start <= _LONGEST
+    fits = words[-1].end - words[0].start <= _LONGEST and len(words) <= 2 * _LINE_WIDTH
     if len(words) == 1 or (fits and max(map(_width, _lines(words))) <= _LINE_WIDTH):
         yield words
         return

@@ -116,9 +116,11 @@ class AsrTask(Task):
         return self._log_mel(tf.pad(audio, [[0, 0], [0, 1]]), lengths)
 
     def _serve(self, audio: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
-        labels, _ = ctc_decode(*self.model.log_probs(*self._features(audio, lengths)))
+        log_probs, steps = self.model.log_probs(*self._features(audio, lengths))
+        labels, _ = ctc_decode(log_probs, steps)
         text = tf.strings.reduce_join(tf.gather(self._alphabet.spellings, labels), axis=1)
-        return {"text": tf.strings.strip(tf.strings.regex_replace(text, " +", " "))}
+        text = tf.strings.strip(tf.strings.regex_replace(text, " +", " "))
+        return {"text": text, "log_probs": log_probs, "steps": steps}
 
     def _recognise(self, features: tf.Tensor, frames: tf.Tensor) -> dict[str, tf.Tensor]:
         log_probs, steps = self.model.log_probs(features, frames)

@@ -1,0 +1,1 @@
+"""Timing a known transcript against a recording of any length."""
