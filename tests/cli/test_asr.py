@@ -1,5 +1,6 @@
 """The whole path, from recordings to a served model."""
 
+import itertools
 import json
 
 import numpy as np
@@ -74,6 +75,9 @@ def test_an_utterance_gets_one_text_alone_padded_and_from_the_export(run, cli, t
     )
     assert [answer["text"][0] for answer in alone] == texts
     assert padded["text"] == [*texts, ""]
+    characters = read_json(trained.export("asr") / "assets.extra/tfkit.json")["characters"]
+    path = np.argmax(padded["log_probs"][0][: padded["steps"][0]], axis=1)
+    assert "".join(characters[label] for label, _ in itertools.groupby(path)).strip() == texts[0]
 
 
 def test_what_cannot_be_used_is_reported_by_name_before_training(cli, tmp_path):

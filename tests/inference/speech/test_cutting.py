@@ -70,8 +70,9 @@ def test_speech_with_no_pause_is_cut_where_it_is_quietest_and_none_is_lost():
     found = spans(samples, CUTTING._replace(max_utterance_seconds=5))
     assert abs(found[0][1] - len(sounds.spoken("abc" * 7))) < 0.16 * RATE
     assert max(stop - start for start, stop in found) <= 5 * RATE
-    assert all(one[1] == other[0] for one, other in itertools.pairwise(found))
-    assert found[-1][1] - found[0][0] > len(samples) - 0.1 * RATE
+    assert all(one[1] <= other[0] for one, other in itertools.pairwise(found))
+    lost = np.delete(samples, np.concatenate([np.arange(*span) for span in found]))
+    assert np.abs(lost).max(initial=0) < 0.02  # The letters reach 0.3.
 
 
 def test_a_recording_within_uncut_seconds_is_one_piece():

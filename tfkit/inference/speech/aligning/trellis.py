@@ -17,7 +17,7 @@ from tfkit.inference.speech.aligning.transcript import Written
 # Columns after the alphabet's. A word that cannot be spelt is two of any label, and all between.
 _IN_WORD, _WORD_GAP, _LINE_GAP, _IN_UNKNOWN, _ANY = range(-5, 0)
 _SOFTNESS = 4.0  # Beyond this a score falls slowly, since a model that is wrong is often sure.
-# For each label that the model heard there. One that lasts costs a share of that at each later step.
+# For each label that the model heard there. Each further step of it costs a share of that.
 _SPEECH_IN = {_IN_WORD: -6.0, _WORD_GAP: -2.5, _LINE_GAP: -1.5, _IN_UNKNOWN: -0.5}
 _LASTING = 0.1
 _SPACE_IN_WORD = -2.0  # As in "twenty-one".
