@@ -137,6 +137,13 @@ def test_tags_that_mark_no_spans_and_labels_of_sentences_are_only_confused():
     assert labels.reliability == [(0.85, 0.95, 2, 1, pytest.approx(0.91))]
 
 
+def test_a_wrong_sentence_label_is_a_mistake_and_is_counted_by_pair():
+    rows = [row(x, x, gold_label="ask", label="tell") for x in ("N", "N V")]
+    assert [x[:3] for x in errors(rows)[1].commonest["wrong_label"]] == [("ask", "tell", 2)]
+    found = get_recipe("tagger").mistake(rows[0])
+    assert (found.size, found.rows["gold label"], found.rows["label"]) == (1, "ask", "tell")
+
+
 def test_labels_with_few_errors_are_pooled_and_a_label_may_be_named_missed():
     rows = [row("B-A B-A B-B B-C B-missed B-missed", "B-A B-A B-C B-C O O", spans=[])]
     assert cells(confusion_matrix(*errors(rows), most_labels=1)) == {

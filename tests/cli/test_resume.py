@@ -127,7 +127,10 @@ def test_data_may_move_but_not_change(cli, corpora, whole, tmp_path):
     train.write_text(original.replace("girl", "lass"))
     done = cli(*command(tmp_path, "srl", run, "--resume"))
     assert done.returncode == 1
-    assert f"its data has changed.\n  train: {corpora}/srl/train.conll is gone" in done.stderr
+    assert (
+        f"its data has changed.\n  train: {corpora}/srl/train.conll is not given now" in done.stderr
+    )
+    assert "--start-from" in done.stderr
     train.write_text(original)
     assert "best dev f1" in succeeds(cli(*command(tmp_path, "srl", run, "--resume")))
     np.testing.assert_equal(results(run), results(whole))

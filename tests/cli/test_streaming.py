@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, json_lines
+from tests.support import ROOT, json_lines, popen
 
 
 @pytest.mark.slow
@@ -58,3 +58,12 @@ def test_a_file_can_be_one_document(cli, trained, tmp_path, recipe, key):
     assert spans[-1]["start_char"] > 200_000
     assert len(done.stdout) < 1.1 * len(text)
     assert "no such file" in error["error"]
+
+
+@pytest.mark.slow
+def test_a_closed_pipe_ends_the_command_quietly(trained, tmp_path):
+    (path := tmp_path / "lines.txt").write_text("Anna Berg left.\n" * 5000)
+    with popen("-m", "tfkit", "predict", trained("tagger"), path, "--json") as process:
+        assert "Anna" in process.stdout.readline()
+        process.stdout.close()
+        assert (process.wait(60), process.stderr.read()) == (141, "")

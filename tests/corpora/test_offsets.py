@@ -302,3 +302,41 @@ def test_evaluate_scores_them_as_it_does_the_same_words_and_tags(trained, tmp_pa
     for name in FILES:
         found = run.evaluate(CASES / name)
         assert (found.scores, found.breakdown) == (expected.scores, expected.breakdown)
+
+
+def test_several_labels_of_one_text_are_named():
+    record = {"text": "Help", "spans": [], "cats": {"urgent": 1, "lost": 1, "bill": 0}}
+    (found,), reading = from_records(record)
+    assert (found.label, list(reading.amended.values())) == ("lost#urgent", [["a:1: lost#urgent"]])
+
+
+def test_a_choice_in_prodigy_is_read_and_one_in_json_min_is_mentioned():
+    record = {"text": "Help", "spans": [], "accept": ["lost"], "answer": "accept"}
+    assert from_records(record)[0][0].label == "lost"
+    record = {"text": "Help", "annotation_id": 1, "created_at": "2024", "topic": "lost"}
+    with pytest.warns(tfkit.DataWarning, match=r"data\.columns\.label=topic") as caught:
+        from_records(record, record)
+    assert len(caught) == 1
+    assert from_records(record, columns={"label": "topic"})[0][0].label == "lost"
+    assert from_records(record, ignore=["topic"])[0][0].label is None
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.zip": "PK\x03\x04\0"}, "an archive. Unpack it"),
+        ({"a.spacy": "x\0"}, "DocBin"),
+        ({"a.csv": 'text,label\nCall Bo,"[{""start"": 5, ""end"": 7}]"\n'}, "Export them as JSON"),
+        ({"a.txt": "".join(f"Call Bo {'very ' * n}soon now\n" for n in range(5))}, "no labels"),
+        ({"a.txt": "Call Bo", "b.txt": "Hi", "b.ann": ""}, r"add an empty a\.ann"),
+    ],
+)
+def test_what_cannot_be_read_gets_its_own_remedy(tmp_path, files, message):
+    with pytest.raises(tfkit.DataError, match=message):
+        from_files(tmp_path, files)
+
+
+def test_texts_that_share_a_greeting_are_not_versions_of_one(tmp_path):
+    for i in range(3):
+        from_files(tmp_path, {f"{i}.txt": f"Hi.\nHello.\nThanks.\nBike {i} broke.", f"{i}.ann": ""})
+    assert sum(map(len, tfkit.read_splits("tagger", data=tmp_path).values())) == 12

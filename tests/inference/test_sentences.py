@@ -217,6 +217,11 @@ def test_a_byte_order_mark_is_no_part_of_a_document(tmp_path):
     assert (result.text, result.spans[0].start_char) == ("so\r\nAnn", 4)
 
 
+def test_a_folder_is_no_document(tmp_path):
+    (error,) = answers("tagger", Argument(str(tmp_path), is_document=True))
+    assert f"Give the files in it, as with {tmp_path}/*.txt" in str(error)
+
+
 def test_a_documents_label_is_its_passages_vote():
     def first_word(inputs):
         sure = np.full(len(inputs["words"]), 0.9)

@@ -69,6 +69,8 @@ def _texts(found: Match, words: Sequence[str]) -> tuple[str, str]:
     def text(item: Item | None) -> str:
         if item is None:
             return ""
+        if not words:
+            return item.label
         return f"{item.label}: " + " … ".join(" ".join(words[a:b]) for a, b in item.pieces)
 
     return text(found.gold), text(found.predicted)

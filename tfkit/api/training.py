@@ -119,17 +119,19 @@ def train(
         for split in corpus.records:
             keep(split, corpus.json_lines(split, recipe))
         splits, earlier = load_splits(recipe, config), None
+        facts = {"config_file": changes.flattened(file)} if (file := config_file(source)) else {}
         if config.training.start_from:
             earlier = EarlierRun(recipe, config)
             for name, lines in ({} if resumes and is_chief else earlier.replayed(splits)).items():
                 keep(name, lines)
+            if is_chief and not resumes:
+                facts["earlier_run"] = earlier.handed_down(splits, run)
             splits = with_replayed(recipe, config, splits, file_of)
         log_splits(splits)
         if not peers:
             strategy = _start_tensorflow(config, stack)
         from tfkit.runs import runner
 
-        facts = {"config_file": changes.flattened(file)} if (file := config_file(source)) else {}
         runner.train(recipe, config, splits, run, strategy, began, facts, earlier)
     return Run(out)
 

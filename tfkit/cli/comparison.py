@@ -1,7 +1,7 @@
 """The command that puts runs side by side."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -14,10 +14,8 @@ def compare(
         list[Path],
         typer.Argument(metavar="RUN RUN...", help="Run folders. The first is the baseline."),
     ],
-    data: Annotated[list[Path] | None, typer.Option(help="Score this, not the test split.")] = None,
-    split: Annotated[
-        Literal["test", "dev"], typer.Option(help="Which of the runs' own to score.")
-    ] = "test",
+    data: options.ScoredData = None,
+    split: options.ScoredSplit = "test",
     as_json: options.AsJson = False,
     _: options.Plugins = None,
 ) -> None:

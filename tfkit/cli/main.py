@@ -2,18 +2,33 @@
 
 import atexit
 import logging
+import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+import typer.core
 
 import tfkit
 from tfkit.api.arguments import FLAGS_NOTE
 from tfkit.cli import comparison, inspection, prediction, speech, terminal, training
 from tfkit.errors import CheckError, DataError, DivergenceError, UsageError, WorkerError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 
+class _Commands(typer.core.TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """When its reader has gone, as `head` does, a command ends as if by SIGPIPE."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # Python would complain as it flushes what is left.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(_CLOSED_PIPE) from None
+
+
+app = typer.Typer(cls=_Commands, add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+
+_CLOSED_PIPE = 141
 _EXIT_CODES = {
     **dict.fromkeys([DataError, CheckError, WorkerError, OSError], 1),
     UsageError: 2,

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -26,6 +26,8 @@ Train = Annotated[
 ]
 Dev = Annotated[list[Path] | None, typer.Option(help="Dev data; else part of train is held out.")]
 Test = Annotated[list[Path] | None, typer.Option(help="Test data, for evaluate.")]
+ScoredData = Annotated[list[Path] | None, typer.Option(help="Score this, not the test split.")]
+ScoredSplit = Annotated[Literal["test", "dev"], typer.Option(help="Which of a run's own to score.")]
 Replicas = Annotated[int | None, typer.Option(help="GPUs, or else logical CPUs.")]
 Settings = Annotated[
     list[str] | None,

@@ -56,16 +56,21 @@ def print_json(content: Mapping[str, Any]) -> None:
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
-    console = rich.console.Console()
     is_a_grid = evaluation.heading == "bucket" and len(evaluation.breakdown) > _MOST_BUCKETS_SHOWN
     if evaluation.breakdown and not is_a_grid:
-        table = rich.table.Table(evaluation.heading, box=rich.box.SIMPLE_HEAD, show_edge=False)
-        for column in next(iter(evaluation.breakdown.values())):
-            table.add_column(column, justify="right")
-        for label, row in evaluation.breakdown.items():
-            table.add_row(rich.text.Text(printable(label)), *map(number, row.values()))
-        console.print(table, "")
+        _print_table(evaluation.heading, evaluation.breakdown)
+    if evaluation.by_sentence_label:
+        _print_table("sentence label", evaluation.by_sentence_label)
     print(", ".join(f"{name} {number(value)}" for name, value in evaluation.scores.items()))
+
+
+def _print_table(heading: str, rows: Mapping[str, Mapping[str, float | None]]) -> None:
+    table = rich.table.Table(heading, box=rich.box.SIMPLE_HEAD, show_edge=False)
+    for column in next(iter(rows.values())):
+        table.add_column(column, justify="right")
+    for label, row in rows.items():
+        table.add_row(rich.text.Text(printable(label)), *map(number, row.values()))
+    rich.console.Console().print(table, "")
 
 
 def print_rows(title: str, rows: list[tuple[str, str]]) -> None:

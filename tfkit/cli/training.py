@@ -1,7 +1,7 @@
 """The commands that make a run, score it and export it."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -64,10 +64,8 @@ def train(
 
 def evaluate(
     run: options.RunPath,
-    data: Annotated[list[Path] | None, typer.Option(help="Score this, not the test split.")] = None,
-    split: Annotated[
-        Literal["test", "dev"], typer.Option(help="Which of the run's own to score.")
-    ] = "test",
+    data: options.ScoredData = None,
+    split: options.ScoredSplit = "test",
     assignments: options.Decoding = None,
     as_json: options.AsJson = False,
     _: options.Plugins = None,

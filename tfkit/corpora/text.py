@@ -22,9 +22,14 @@ JSON_LINES = (".jsonl", ".ndjson")
 
 _MAX_JSON_LINE_CHARACTERS = MAX_DOCUMENT_CHARACTERS  # An annotation tool's line is a whole text.
 _MOST_LINES_SAMPLED = 10_000
-_NOT_UTF_8 = (
-    "this is not UTF-8 text. Save the file as UTF-8, or end its name in .gz if it is gzipped."
-)
+_BINARY = {
+    ".spacy": "spaCy's binary DocBin, which is not read. Write a line of JSON for each of its "
+    "Docs, with Doc.to_json()",
+    **dict.fromkeys([".zip", ".tar", ".tgz"], "an archive. Unpack it, and give what it holds"),
+    **dict.fromkeys([".parquet", ".arrow"], "a binary table. Save its rows as JSON lines"),
+    **dict.fromkeys([".pdf", ".doc", ".docx", ".odt"], "not plain text. Save its text as UTF-8"),
+}
+_NOT_UTF_8 = "not UTF-8 text. Save the file as UTF-8, or end its name in .gz if it is gzipped"
 _UNDECODABLE = re.compile("[\udc80-\udcff\0]")
 # Not `str.split`, which also splits a word at a no-break or ideographic space.
 _FIELD = re.compile(r"[^ \t]+")
@@ -80,7 +85,7 @@ def lines_or_errors(
         for number, text in enumerate(texts, start=1):
             line = Line(Place(name, number), text.strip(" \t\n" if strip else "\n"))
             if _UNDECODABLE.search(text):
-                yield UnreadableLine(line, _NOT_UTF_8)
+                yield UnreadableLine(line, _not_text(name))
             elif len(text.rstrip("\n")) > most:
                 yield UnreadableLine(
                     line,
@@ -105,7 +110,7 @@ def read_text(path: Path, newline: str | None = None) -> str:
         text = file.read(MAX_DOCUMENT_CHARACTERS + 1)
     if bad := _UNDECODABLE.search(text):
         number = text.count("\n", 0, bad.start()) + 1
-        raise DataError(f"{path}:{number}: {_NOT_UTF_8}")
+        raise DataError(f"{path}:{number}: {_not_text(path)}")
     if len(text) > MAX_DOCUMENT_CHARACTERS:
         raise DataError(
             f"{path} is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters for a file that "
@@ -117,6 +122,10 @@ def read_text(path: Path, newline: str | None = None) -> str:
 def format_suffix(path: Path) -> str:
     """The name's ending in lower case, ignoring `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _not_text(path: str | Path) -> str:
+    return f"this is {_BINARY.get(format_suffix(Path(path)), _NOT_UTF_8)}."
 
 
 @contextlib.contextmanager
@@ -132,6 +141,9 @@ def _opened(name: str, newline: str | None = None) -> Iterator[IO[str]]:
             yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise DataError(f"{name}: damaged or not gzipped ({error}). Copy it again.") from error
+    except IsADirectoryError as error:
+        files = os.path.join(name, "*.txt")
+        raise DataError(f"{name} is a folder. Give the files in it, as with {files}.") from error
     except OSError as error:
         raise DataError(f"{name}: {error.strerror}. Check the path.") from error
 

@@ -97,10 +97,12 @@ class TrackBestEpoch(keras.callbacks.Callback):
         is_best = not kept or score >= self._sign * kept[self._metric]  # Of equals, the later.
         if is_best or self._keep == "last":
             keep_as_best(self._run, self.model, row, self._latest, self._calibration)
+        labels = logs.get("val_label_accuracy")
         _log.info(
-            "epoch %d: loss %.3f, dev %s %.4g%s, %.0f s",
+            "epoch %d: loss %.3f, dev %s %.4g%s%s, %.0f s",
             *(epoch, logs["loss"], self._metric.removeprefix("val_"), logs[self._metric]),
-            *(" (best)" if score >= self._best_score else "", row["seconds"]),
+            " (best)" if score >= self._best_score else "",
+            *("" if labels is None else f", label_accuracy {labels:.4g}", row["seconds"]),
         )
         if epoch - self._improved_in >= self._patience:
             _log.info("Stopping early: dev has not improved for %d epochs.", self._patience)

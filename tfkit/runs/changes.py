@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -41,9 +42,11 @@ def of_data(before: Described, now: Described) -> Iterator[str]:
             continue
         edited = [f for f, digest in new["files"].items() if old["files"].get(f, digest) != digest]
         found = [f"{file} has been edited" for file in edited]
-        for ours, theirs, verb in [(old, new, "is gone"), (new, old, "is new")]:
+        for ours, theirs in [(old, new), (new, old)]:
             known = {*theirs["files"].values(), *edited}
-            found += [f"{f} {verb}" for f, x in ours["files"].items() if known.isdisjoint([f, x])]
+            for file in (f for f, x in ours["files"].items() if known.isdisjoint([f, x])):
+                lost = "is not given now" if os.path.exists(file) else "is gone"
+                found.append(f"{file} {'is new' if ours is new else lost}")
         yield from (f"{name}: {change}" for change in found or ["its files are in another order"])
 
 
@@ -63,7 +66,10 @@ def require_same_settings(before: Config, now: Config) -> None:
 def require_same_data(before: Described, now: Described) -> None:
     if changed := list(of_data(before, now)):
         lines = ["The run cannot resume, since its data has changed.", *changed]
-        raise DataError("\n  ".join(lines) + "\nRestore the data, or choose another --out.")
+        raise DataError(
+            "\n  ".join(lines) + "\nRestore the data. To go on with new data, give this run as "
+            "--start-from, and choose another --out."
+        )
 
 
 def edited_since(run: RunFolder, given: Settings, source: str) -> Settings:

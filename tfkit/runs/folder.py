@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -173,16 +173,38 @@ class RunFolder:
                 lines = list(itertools.islice(file, count))
             write_text(self._metrics, lines)
 
+    def evaluation_name(self, data: Sequence[Path]) -> str:
+        """Name results after their data, with a number if other data has that name."""
+        paths = [path.resolve() for path in data]
+        stem = "on-" + "+".join(path.name.removesuffix(FROM_PYTHON) for path in paths)[:100]
+        if paths[0].name.endswith(FROM_PYTHON):
+            return stem
+        listed, name = "".join(f"{printable(str(path))}\n" for path in paths), stem
+        with contextlib.suppress(OSError):  # Writing the results reports it.
+            for number in itertools.count(2):
+                if not (file := self.path / "eval" / f"{name}.data.txt").exists():
+                    write_text(file, [listed])
+                    break
+                if file.read_text("utf-8", "replace") == listed:
+                    break
+                name = f"{stem}-{number}"
+        return name
+
     def evaluation(self, name: str) -> Evaluation:
         """Without its predictions."""
         metrics = read_json(self.path / "eval" / f"{name}.json")
+        wholes = metrics.pop("by_sentence_label", {})
         table = next((key for key in metrics if key.startswith("by_")), "")
         breakdown = metrics.pop(table, {})
-        return Evaluation(metrics, breakdown, [], heading=table.removeprefix("by_"))
+        return Evaluation(
+            metrics, breakdown, [], heading=table.removeprefix("by_"), by_sentence_label=wholes
+        )
 
     def write_evaluation(self, name: str, evaluation: Evaluation) -> None:
         folder = self.path / "eval"
         table = {f"by_{evaluation.heading}": evaluation.breakdown}
+        if evaluation.by_sentence_label:
+            table["by_sentence_label"] = evaluation.by_sentence_label
         _write_json(folder / f"{name}.json", {**evaluation.scores, **table})
         reports = {"predictions.jsonl": _json_lines(evaluation.predictions), **evaluation.reports}
         for ending, lines in reports.items():

@@ -21,7 +21,7 @@ from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Recipe
 
-_RECORDS_COMPARED = 3
+_RECORDS_COMPARED, _FEWEST_COMPARED = 10, 3
 _LONGEST_SHOWN = 160
 _FLAWED = Reason("flawed-row", "for a flaw in their lines")
 Splits = dict[str, Split[Any]]
@@ -101,7 +101,7 @@ def _mention_side_files(by_format: list[list[Reading]], split: Split[Any]) -> No
 def _mention_another_version(file: Path, opening: list[Any], seen: dict[Any, Path]) -> None:
     """Corpora often come in several versions side by side, which begin with the same inputs."""
     inputs = tuple(record.groups[-1].partition("\n")[0] for record in opening)
-    if len(inputs) == _RECORDS_COMPARED and seen.setdefault(inputs, file) != file:
+    if len(inputs) >= _FEWEST_COMPARED and seen.setdefault(inputs, file) != file:
         message = (
             f"{file} begins with the same inputs as {seen[inputs].name}, and both are read. To "
             "read one version of the corpus, choose its files with data.files."

@@ -34,10 +34,15 @@ def run_page(run: RunFolder, recipe: Recipe) -> str:
 def _evaluation(run: RunFolder, path: Path, recipe: Recipe) -> dict[str, Any]:
     evaluation = run.evaluation(path.stem)
     predictions = list(read_json_lines(path.with_name(f"{path.stem}.predictions.jsonl")))
+    listed = path.with_name(f"{path.stem.partition(',')[0]}.data.txt")
+    data = listed.read_text("utf-8", "replace").splitlines() if listed.is_file() else []
     worst = heapq.nlargest(_MOST_EXAMPLES, filter(None, map(recipe.mistake, predictions)), _size)
     return {
-        **{"name": path.stem, "heading": evaluation.heading},
-        **{"table": evaluation.breakdown, "metrics": evaluation.scores},
+        **{"name": path.stem, "data": data, "metrics": evaluation.scores},
+        "tables": [
+            (evaluation.heading, evaluation.breakdown),
+            ("sentence label", evaluation.by_sentence_label),
+        ],
         "errors": list(map(_errors, recipe.find_errors(predictions))) if predictions else [],
         "worst": [mistake for mistake in worst if mistake.size > 0] if worst else None,
     }

@@ -1,9 +1,11 @@
 """Starting a run from an earlier one: its settings, some of its examples, and its weights."""
 
+import contextlib
 import functools
 import logging
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from typing import Any
 from tfkit.corpora.readers import json_line
 from tfkit.corpora.records import Records
 from tfkit.corpora.split import sample
+from tfkit.corpora.text import FROM_PYTHON, read_lines
+from tfkit.display import counted
 from tfkit.errors import DataError, UsageError
 from tfkit.export.card import is_export
 from tfkit.runs import changes, settings
@@ -33,6 +37,7 @@ _OWN_TRAINING = (
 _MARGIN, _MARGIN_UNTRAINED = 2.0, 25.0
 # Replaying the same few in every epoch would overfit them, which is another way to forget.
 _EPOCHS_IN_POOL = 10
+_INHERITED = "earlier-test"
 _FIXED = re.compile(r"(model|features)\.(?!.*(dropout|_count$|pos_weight|predicate_weight))")
 
 
@@ -103,6 +108,31 @@ class EarlierRun:
                 yield json_line(self._recipe.as_json(record), record.place).text + "\n"
 
         return {f"{name}{REPLAYED}": lines(name) for name in ("train", "dev")}
+
+    def handed_down(self, splits: Splits, into: RunFolder) -> dict[str, Any]:
+        """Return facts for the new run: what this one trained on, and its test if needed."""
+        run = self.run
+        facts: dict[str, Any] = {"trained_on": sorted(run.trained_on)}
+        if "test" in splits or not (test := run.test_set)["files"]:
+            return facts
+        with contextlib.suppress(DataError, UsageError), warnings.catch_warnings(action="ignore"):
+            theirs = run.read_test().records  # If it cannot be read, `evaluate` says why.
+            given = {hash(record.content) for record in splits["train"].records}
+            if seen := [record for record in theirs if hash(record.content) in given]:
+                _log.warning(
+                    "The new train has %s of the earlier run's test, such as %s, so scores on that "
+                    "test will be too good. Remove them, or give another --test.",
+                    *(counted(len(seen), "example"), seen[0]),
+                )
+        files = {}
+        for name, digest in test["files"].items():
+            path = run.folder.path / name
+            if name.endswith(FROM_PYTHON) and path.is_file():  # It is in the earlier run's folder.
+                into.keep_records(_INHERITED, (f"{line.text}\n" for line in read_lines(path)))
+                path = into.records_file(_INHERITED).relative_to(into.path.resolve())
+            files[str(path)] = digest
+        _log.info("test: that of the earlier run")
+        return facts | {"test": test | {"files": files}}
 
     def hand_over(self, task: Task) -> None:
         learnt = self.run.task

@@ -7,13 +7,12 @@ import json
 import logging
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from tfkit.corpora.discovery import find_splits
-from tfkit.corpora.split import Split
-from tfkit.corpora.text import FROM_PYTHON
+from tfkit.corpora.split import Split, describe_files
 from tfkit.errors import DataError, DataWarning, UsageError
 from tfkit.files import is_intact, require_intact, sha256
 from tfkit.runs import host, settings, splits
@@ -57,7 +56,8 @@ class TrainedRun:
     @functools.cached_property
     def splits(self) -> dict[str, Split[Any]]:
         for name in ("train", "dev"):
-            self._files_of(name, "Put it back where it was.")
+            hashes = self.folder.facts()["data"][name]["files"]
+            self._checked(name, hashes, "Put it back where it was.")
         own = splits.load_splits(self.recipe, self.config)
         return splits.with_replayed(self.recipe, self.config, own, self.folder.records_file)
 
@@ -65,6 +65,33 @@ class TrainedRun:
     def splitter(self) -> Splitter | None:
         with self.folder.building_model():
             return self.recipe.splitter(self.config, self.folder.vocabularies())
+
+    @property
+    def trained_on(self) -> set[str]:
+        """The hashes of train's files, and of those of the runs that this one went on from."""
+        facts = self.folder.facts()
+        own = facts["data"]["train"]["files"].values()
+        return {*own, *facts.get("earlier_run", {}).get("trained_on", ())}
+
+    @property
+    def test_set(self) -> dict[str, Any]:
+        """Its `files` and their `layout`: the run's own, or else those that it was handed down."""
+        facts, data = self.folder.facts(), self.config.data
+        files = facts["data"].get("test", {}).get("files", {})
+        own = {"files": files, "layout": data.model_dump(mode="json", include={*data.layout_keys})}
+        return own if files else facts.get("earlier_run", {}).get("test", own)
+
+    def read_test(self, splitter: Splitter | None = None) -> Split[Any]:
+        test = self.test_set
+        if not (files := self._checked("test", test["files"], "Give --data FILE.")):
+            raise UsageError(
+                f"{self.folder.path} was trained with no test split. Give --data FILE, or "
+                "--split dev."
+            )
+        config = self.config.model_copy(
+            update={"data": self.config.data.model_copy(update=test["layout"])}
+        )
+        return splits.read_split(self.recipe, config, files, "test", splitter)
 
     def cached_file(self, name: str, make: Callable[[], Iterable[str]]) -> Path:
         path = self.folder.path / "decoding" / name
@@ -117,19 +144,15 @@ class TrainedRun:
         """
         if which == "dev":
             return which, self.splits[which]
-        if not data:
-            name, files = "test", self._files_of("test", "Give --data FILE.")
-            if not files:
-                raise UsageError(
-                    f"{self.folder.path} was trained with no test split. Give --data FILE, or "
-                    "--split dev."
-                )
-        else:
-            name = "on-" + "+".join(x.resolve().name.removesuffix(FROM_PYTHON) for x in data)[:100]
-            files = [file for path in data for file in self._files_to_score(path)]
         splitter = self.splitter if as_predicted else None
-        split = splits.read_split(self.recipe, self.config, files, "test", splitter)
+        if data:
+            files = [file for path in data for file in self._files_to_score(path)]
+            split = splits.read_split(self.recipe, self.config, files, "test", splitter)
+        else:
+            split = self.read_test(splitter)
         splits.require_well_formed(split)
+        self._mention_training_files(split)
+        name = self.folder.evaluation_name(data) if data else "test"
         splits.log_splits({name: split})
         splits.log_removed(name, split)
         if not split.records:
@@ -181,8 +204,17 @@ class TrainedRun:
             raise UsageError(f"{path} has {' and '.join(found)} but no test. Name one file.")
         return found.get("test") or found.popitem()[1]
 
-    def _files_of(self, split: str, remedy: str) -> list[Path]:
-        hashes = self.folder.facts()["data"].get(split, {}).get("files", {})
+    def _mention_training_files(self, split: Split[Any]) -> None:
+        # Of a file that holds both train and test, only the test is scored.
+        hashes = () if split.notes["marked train"] else self.trained_on
+        if seen := [file for file in split.files if sha256(file) in hashes]:
+            message = (
+                f"{self.folder.path} was trained on {describe_files(seen)}, so its scores there "
+                "are too good. Give --data examples that it has not seen."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+
+    def _checked(self, split: str, hashes: Mapping[str, str], remedy: str) -> list[Path]:
         paths = {self.folder.path / name: digest for name, digest in hashes.items()}
         for path, digest in paths.items():
             if not path.is_file():

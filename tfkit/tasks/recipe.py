@@ -59,6 +59,7 @@ class Evaluation:
         predictions: For each example, its `source`, what was predicted and what was expected.
         reports: The lines of more files for the run's `eval/`, by the ends of their names.
         heading: What the breakdown is by.
+        by_sentence_label: A second breakdown, for a tagger that labels whole sentences.
 
     Example:
         ```python
@@ -74,6 +75,9 @@ class Evaluation:
     predictions: list[dict[str, Any]] = dataclasses.field(repr=False)
     reports: dict[str, Iterable[str]] = dataclasses.field(default_factory=dict, repr=False)
     heading: str = dataclasses.field(default="label", repr=False)
+    by_sentence_label: Mapping[str, Mapping[str, float | None]] = dataclasses.field(
+        default_factory=dict, repr=False
+    )
 
 
 @dataclasses.dataclass(frozen=True)

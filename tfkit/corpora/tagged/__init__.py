@@ -1,5 +1,6 @@
 """Readers of corpora with a tag for each word. An example is a sentence."""
 
+import collections
 import functools
 import itertools
 import re
@@ -10,7 +11,7 @@ from tfkit.corpora import json_objects, parallel
 from tfkit.corpora.reading import VERSION, Format, Reading, always, read_as
 from tfkit.corpora.tagged import columns, labels, markup, offsets, rows
 from tfkit.corpora.tagged.layout import kind_of
-from tfkit.corpora.tagged.schemes import interpret
+from tfkit.corpora.tagged.schemes import are_span_tags, interpret
 from tfkit.corpora.tagged.sentence import Sentence, Written
 from tfkit.errors import DataError
 
@@ -91,7 +92,33 @@ def _is_tagged_text(path: Path) -> bool:
 
 
 def read_sentences(source: Path | Reading) -> Iterator[Sentence]:
-    return read_as(FORMATS, Reading.of(source))
+    reading = Reading.of(source)
+    if not reading.is_first_version and offsets.brat.lacks_annotations(reading):
+        raise DataError(
+            f"{reading.path}: brat's other texts here have an .ann file, and this has none. If it "
+            f"has no span, add an empty {reading.path.stem}.ann. If it is not annotated yet, "
+            "move it away."
+        )
+    try:
+        yield from read_as(FORMATS, reading)
+    except DataError as error:
+        if reading.format != "columns" or not _is_prose(reading):
+            raise
+        raise DataError(
+            f"{reading.first.place}: this looks like text with no labels. To label it, correct "
+            "what tfkit predict --format doccano makes of it. If it is a word and its tag on each "
+            "line, put a tab between them."
+        ) from error
+
+
+def _is_prose(reading: Reading) -> bool:
+    """Whether its lines are words between spaces, and neither end in tags nor are of one length."""
+    rows = [line.text.split(" ") for line in reading.sample if "\t" not in line.text]
+    untagged = [row for row in rows if not are_span_tags(row[-1:])]
+    widths = collections.Counter(len(row) for row in untagged if len(row) > 3)
+    is_varied = 2 * max(widths.values(), default=0) <= len(rows) + 1
+    is_plain = reading.suffix == ".txt" and reading.options.format == "auto"
+    return is_plain and is_varied and 2 * widths.total() > len(reading.sample)
 
 
 def _filled(sentences: Iterable[Written], reading: Reading) -> Iterator[Written]:

@@ -91,7 +91,7 @@ def _take_label(rows: list[Row], named: list[Line], layout: Layout, reading: Rea
                 f"this sentence has two labels, {found[0].text!r} and {line.text!r}. Give it one, "
                 "or set data.ignore=[label]."
             )
-    return labels.of_value(found[0], found[0].text) if found else None
+    return labels.of_value(reading, found[0], found[0].text) if found else None
 
 
 def _tells_spaces(reading: Reading) -> bool:

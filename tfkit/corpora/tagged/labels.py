@@ -43,7 +43,7 @@ def take(reading: Reading, name: str, source: str | None = None) -> bool:
     return wanted
 
 
-def of_value(line: Line, value: Any) -> str | None:
+def of_value(reading: Reading, line: Line, value: Any) -> str | None:
     """Several labels are joined into one by `#`, as ATIS joins them."""
     parts = [] if value is None else value if isinstance(value, list) else [value]
     if any(type(x) not in (str, int) or _NOT_TEXT.search(str(x).strip()) for x in parts):
@@ -51,7 +51,10 @@ def of_value(line: Line, value: Any) -> str | None:
             f"the sentence's label is {json.dumps(value)[:40]}, which is not a name. Correct it, "
             "or set data.ignore=[label] to go without sentence labels."
         )
-    return "#".join(sorted({str(x).strip() for x in parts} - {""})) or None
+    label = "#".join(found := sorted({str(x).strip() for x in parts} - {""}))
+    if len(found) > 1:
+        reading.amend("text(s) with several labels, which are read as one class", line, label)
+    return label or None
 
 
 def is_a_name(text: str) -> bool:

@@ -194,6 +194,11 @@ def _table(reading: Reading) -> Iterator[table.Row]:
 def _in_cells(line: Line, row: dict[str, Any]) -> dict[str, Any]:
     if re.match(r"""[^\[].*\[['"].*['"], ['"]""", row["word"]):
         raise line.error("there is other text around the list of words. Remove it.")
+    if re.match(r"""\[\s*(\{\s*["']|\[\s*\d)""", row["tag"]):
+        raise line.error(
+            "its spans are by character offset, which are not read from a table. Export them as "
+            "JSON or JSON lines."
+        )
     return row | {role: _in_cell(line, row[role]) for role in _SCHEMA.required}
 
 
@@ -230,7 +235,7 @@ def _sentences(reading: Reading, rows: Iterable[table.Row]) -> Iterator[Written]
                 reading.ignore(["BOS and EOS"])
                 is_atis = label is None and tags[-1] != OUTSIDE
                 if is_atis and labels.take(reading, "label", "the tag of EOS"):
-                    label = labels.of_value(line, tags[-1])
+                    label = labels.of_value(reading, line, tags[-1])
                 words, tags = words[1:-1], tags[1:-1]
             if words:
                 document, split = json_objects.document_of(line, row), fields.split_of(line, row)
@@ -249,7 +254,7 @@ def _label(reading: Reading, line: Line, value: Any, length: int) -> str | None:
         if isinstance(value, list) or is_listed or (is_spaced and are_span_tags(value.split())):
             reading.ignore([reading.used.pop("label")])  # It is a second set of tags.
             return None
-    return labels.of_value(line, value) if labels.take(reading, key) else None
+    return labels.of_value(reading, line, value) if labels.take(reading, key) else None
 
 
 def _label_names(reading: Reading) -> Sequence[str]:

@@ -15,6 +15,7 @@ from tfkit.recipes.srl.config import SrlConfig
 from tfkit.segmentation.learning import learn_conventions
 from tfkit.tasks.growth import extended
 from tfkit.tasks.recipe import Mistake, Task, Vocabularies
+from tfkit.tasks.tagging.new_labels import check_labels, labels_of
 from tfkit.tasks.tagging.recipe import TaggingRecipe, document_of, encoder_digests
 
 
@@ -40,6 +41,8 @@ class SrlRecipe(TaggingRecipe):
     ) -> Vocabularies:
         from tfkit.recipes.srl.examples import build_vocabularies
 
+        roles = ((span.label, record.place) for record in train for span in record.spans)
+        check_labels("role", roles, labels_of(known["tags"]))
         found = build_vocabularies(train, config.model.model_copy(update={"pos_weight": 1}))
         # A model that has no layer for parts of speech gains none.
         return extended(known, {name: items for name, items in found.items() if known[name]})

@@ -73,8 +73,14 @@ class TaggerRecipe(TaggingRecipe):
 
     def mistake(self, prediction: dict[str, Any]) -> Mistake:
         if "spans" in prediction:
-            return scores.span_mistake(prediction, " ".join(prediction["words"]))
-        return scores.word_mistake(prediction)
+            found = scores.span_mistake(prediction, " ".join(prediction["words"]))
+        else:
+            found = scores.word_mistake(prediction)
+        if (gold := prediction.get("gold_label")) in (None, label := prediction.get("label")):
+            return found
+        unit = f"{found.unit}, counting the label" if found.size else "wrong label"
+        rows = found.rows | {"gold label": str(gold), "label": str(label)}
+        return Mistake(found.size + 1, unit, found.source, rows)
 
     def find_errors(self, predictions: list[dict[str, Any]]) -> list[ErrorAnalysis]:
         return analysis.find_errors(predictions)

@@ -49,9 +49,9 @@ def _has_labels(row: Row) -> bool:
 
 
 def _label(row: Row) -> Judged:
-    """A sentence's label is an item that covers it."""
-    whole = ((0, len(row["words"])),)
+    """It is given no words, so that errors are counted by their pair of labels."""
+    whole = ((0, 1),)
     gold, predicted = (
         {Item(row[key], whole)} if _has_labels(row) else set() for key in ("gold_label", "label")
     )
-    return Judged(row["source"], row["words"], gold, predicted)
+    return Judged(row["source"], (), gold, predicted)

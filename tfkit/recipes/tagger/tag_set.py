@@ -6,6 +6,7 @@ from tfkit.corpora.tagged.sentence import Sentence
 from tfkit.errors import DataError
 from tfkit.tags import scheme_of, span_tags, spans_to_tags
 from tfkit.tasks.recipe import Vocabularies
+from tfkit.tasks.tagging.new_labels import check_labels, labels_of
 
 # A CRF's work and memory grow with the square of this. More is mostly a column of words.
 MAX_TAGS = 1000
@@ -34,8 +35,21 @@ def build_vocabularies(
             f"{train[0]}: train needs {len(tags):,} tags, such as {tags[len(tags) // 2]!r}, which "
             f"is over the limit of {MAX_TAGS:,}. Check data.column, or merge the rare tags."
         )
+    _check_spellings(train, known, are_spans=bool(scheme))
     wholes = sorted({record.label for record in train if record.label is not None})
     return {"tags": tags, "scheme": scheme} | ({"sentence_labels": wholes} if wholes else {})
+
+
+def _check_spellings(
+    train: Sequence[Sentence], known: Vocabularies | None, *, are_spans: bool
+) -> None:
+    if are_spans:
+        spans = ((span.label, x.place) for x in train for span in x.spans or ())
+        check_labels("span label", spans, labels_of(known["tags"]) if known else None)
+    elif known:
+        check_labels("tag", ((tag, x.place) for x in train for tag in x.tags), known["tags"])
+    wholes = ((x.label, x.place) for x in train if x.label is not None)
+    check_labels("sentence label", wholes, labels_in(known) if known else None)
 
 
 def labels_in(vocabularies: Vocabularies) -> list[str]:

@@ -105,12 +105,16 @@ class TaggerTask(TaggingTask):
         results = [self._prediction(*pair) for pair in _with_rows(records, rows)]
         measure = scores.span_scores if self._scheme else scores.accuracy
         overall, by_label = measure(*([x[side] for x in results] for side in ("gold", "tags")))
+        wholes: dict[str, dict[str, float]] = {}
         if labelled := [x for x in results if x.get("gold_label") is not None]:
-            right = sum(x["label"] == x["gold_label"] for x in labelled)
-            overall["label_accuracy"] = 100 * right / len(labelled)
+            sides = ([[x[side]] for x in labelled] for side in ("gold_label", "label"))
+            right, wholes = scores.accuracy(*sides)
+            overall["label_accuracy"] = right["accuracy"]
         elif any(record.label is not None for record in records):
             _log.warning("The sentences' labels are not scored, since this run has learnt none.")
-        return Evaluation({"examples": len(records), **overall}, by_label, results)
+        return Evaluation(
+            {"examples": len(records), **overall}, by_label, results, by_sentence_label=wholes
+        )
 
     def _prediction(self, record: Sentence, row: Row) -> dict[str, Any]:
         result = shared.prediction(record, row)

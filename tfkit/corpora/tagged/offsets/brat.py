@@ -7,6 +7,7 @@ from pathlib import Path
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.tagged.offsets.alignment import sentences_of
 from tfkit.corpora.tagged.offsets.document import Document, Mark
+from tfkit.corpora.tagged.schemes import are_span_tags
 from tfkit.corpora.tagged.sentence import Written
 from tfkit.corpora.text import Line, Place, read_lines, read_text
 
@@ -21,6 +22,20 @@ _KINDS = {
 
 def fits(reading: Reading) -> bool:
     return _beside(reading.path, ".ann").is_file()
+
+
+def lacks_annotations(reading: Reading) -> bool:
+    """Whether it is untagged text with no .ann file, in a folder whose other texts have one."""
+    path = reading.path
+    if path.suffix != ".txt" or reading.options.format not in ("auto", "brat") or path.is_fifo():
+        return False
+    if (
+        reading.given_lines is not None
+        or fits(reading)
+        or reading.mostly(lambda x: "\t" in x or are_span_tags(x.split()[-1:]))
+    ):
+        return False
+    return any(text_file(x).is_file() for x in path.parent.glob("*.ann"))
 
 
 def text_file(path: Path) -> Path:

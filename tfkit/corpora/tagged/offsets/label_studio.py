@@ -66,7 +66,7 @@ def read(reading: Reading, line: Line, entry: Any) -> Iterator[Document]:
         )
     marks = [mark for span in spans for mark in marks_of(reading, line, span)]
     name = json_objects.document_of(line, row) if "document" in row else None
-    label = labels.of_value(line, next(iter(choices.values()), None))
+    label = labels.of_value(reading, line, next(iter(choices.values()), None))
     # Early versions counted UTF-16 units.
     yield Document(
         line, text, marks, ("characters", "utf-16"), name, label, fields.split_of(line, row)

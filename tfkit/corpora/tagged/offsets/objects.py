@@ -1,5 +1,6 @@
 """JSON objects with a text and a list of spans: a program's own, and doccano's."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,15 +11,16 @@ from tfkit.corpora.reading import Reading
 from tfkit.corpora.tagged import labels
 from tfkit.corpora.tagged.offsets.document import WORDS_KEY, Document, marks_of
 from tfkit.corpora.text import Line
-from tfkit.errors import DataError
+from tfkit.errors import DataError, DataWarning
 
 LAYOUT = 'Write a line such as {"text": "Call Omar", "spans": [[5, 9, "PER"]]} for each text.'
 TEXT = ("text", "sentence", "utterance", "content", "data")
 _SPANS = ("spans", "entities", "ents", "label", "labels", "annotations", "ner")
 _WORDS = ("tokens", "words", "token", "word")
+_ABOUT_A_TASK = ("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time")
 _SCHEMA = Schema(
     {"word": TEXT},
-    {"label": ("cats", *labels.NAMES)} | json_objects.DOCUMENT | fields.SPLIT,
+    {"label": ("cats", *labels.NAMES, "accept")} | json_objects.DOCUMENT | fields.SPLIT,
 )
 
 
@@ -67,7 +69,12 @@ def read(
         sentences = [json_objects.strings(line, x, WORDS_KEY, "Remove it.") for x in listed]
     if _are_spans(rest.get("label")):  # Not the sentence's label, then.
         reading.ignore(["label"] * bool(rest.pop("label")))
+    told = set(reading.ignored)
     row = Fields(reading, _SCHEMA)(line, rest)
+    if "annotation_id" in entry and "label" not in row:
+        _mention_choices(
+            reading, line, {k: rest[k] for k in reading.ignored if k in rest.keys() - told}
+        )
     marks = [mark for span in spans for mark in marks_of(reading, line, span)]
     if any(mark.quote for mark in marks):
         units = list(dict.fromkeys([*units, "utf-16"]))
@@ -79,6 +86,19 @@ def read(
 def read_doccano(reading: Reading, line: Line, entry: Any) -> Iterator[Document]:
     """Its page counts UTF-16 units or, as an option, graphemes. What it imported, it keeps."""
     return read(reading, line, entry, ("utf-16", "characters", "graphemes"))
+
+
+def _mention_choices(reading: Reading, line: Line, entry: dict[str, Any]) -> None:
+    """Label Studio's JSON-MIN writes a choice just as it does the task's own data."""
+    settled = {*_ABOUT_A_TASK, *map(heading, reading.options.ignore)}
+    for key, value in entry.items() if labels.is_wanted(reading) else ():
+        if heading(key) not in settled and isinstance(value, str):
+            message = (
+                f"{line.place}: {key!r} is not read. If it is the label of the whole text, train "
+                f"with data.columns.label={key}, or export the project as JSON. If not, set "
+                f"data.ignore=[{key}]."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def _text(reading: Reading, entry: dict[str, Any]) -> Any:
@@ -124,4 +144,4 @@ def _label(reading: Reading, line: Line, value: Any) -> str | None:
         return None
     if isinstance(value, dict) and all(isinstance(x, int | float) for x in value.values()):
         value = [name for name, score in value.items() if score >= 0.5]  # spaCy's `cats`.
-    return labels.of_value(line, value)
+    return labels.of_value(reading, line, value)
