@@ -57,8 +57,12 @@ def dotted(overrides: Mapping[str, Any] | None) -> Settings:
         )
     flat: Settings = {}
     for key, value in (overrides or {}).items():
-        if isinstance(value, Mapping) and not isinstance(value, _WholeSection):
-            flat |= {f"{key}.{inner}": x for inner, x in dotted(value).items()}
+        if (
+            isinstance(value, Mapping)
+            and not isinstance(value, _WholeSection)
+            and key not in _WORDS
+        ):
+            flat |= dotted({f"{key}.{inner}": x for inner, x in value.items()})
         else:
             flat[str(key)] = os.fspath(value) if isinstance(value, os.PathLike) else value
     return flat
@@ -80,6 +84,8 @@ def parse_assignments(assignments: Iterable[str] | None) -> Settings:
 
 def _value(key: str, text: str) -> Any:
     """A separator such as , or | would be YAML's own syntax, and a word such as no a boolean."""
+    if key == "data.language" and text.strip() == "no":  # Norwegian.
+        return "no"
     if key in _WORDS and text.lstrip().startswith(("[", "{")):
         return yaml.load(text, yaml.BaseLoader)
     return text if key == "data.separator" and len(text) == 1 else yaml.load(text, _Loader)

@@ -47,7 +47,9 @@ def with_replayed(
 ) -> Splits:
     """Add to train and dev the records that were kept from the run that this one started from."""
     fields = type(config.data).model_fields
-    data = config.data.model_copy(update={k: fields[k].default for k in config.data.layout_keys})
+    usual = {key: fields[key].default for key in config.data.layout_keys}
+    # Records have been replayed since version 2, and must go on being read as they were.
+    data = config.data.model_copy(update=usual | {"reading": max(config.data.reading, 2)})
     splits, plain = dict(splits), config.model_copy(update={"data": data})
     for name in ("train", "dev"):
         if (file := file_of(name + REPLAYED)).is_file() and file.stat().st_size:
@@ -154,8 +156,9 @@ def validate(
             )
     # What this train lacks, the earlier run may have learnt.
     expected = recipe.expected_findings | ({"unseen-labels", "unknown-words"} if known else set())
+    own = (x for name, split in splits.items() for x in recipe.findings(split, name, config))
     report = validate_corpus(
-        splits, recipe.fields, plan, max_overlap=data.max_overlap, expected=expected
+        splits, recipe.fields, plan, max_overlap=data.max_overlap, expected=expected, own=own
     )
     for name, split in splits.items():
         report.splits[name] |= _how_it_was_made(split)

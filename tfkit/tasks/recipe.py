@@ -18,6 +18,7 @@ from tfkit.inference.predictors import open_predictor
 from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.config import Config
 from tfkit.tasks.growth import Growth, extended
+from tfkit.validation.findings import Finding
 
 if TYPE_CHECKING:
     import keras
@@ -197,6 +198,10 @@ class Recipe(abc.ABC):
     def within_limits(self, split: Split[Any], name: str, config: Any) -> Split[Any]:
         """Train or dev without the records that the config rules out."""
         return split
+
+    def findings(self, split: Split[Any], name: str, config: Any) -> Iterable[Finding]:
+        """What validation should say of a split that only this recipe can tell."""
+        return ()
 
     @abc.abstractmethod
     def vocabularies(self, train: Sequence[Any], config: Any) -> Vocabularies: ...

@@ -1,7 +1,7 @@
 """A recipe's corpus, as `tfkit validate` and `tfkit train` both check it."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,15 @@ def validate_corpus(
     *,
     max_overlap: float,
     expected: frozenset[str],
+    own: Iterable[Finding] = (),
 ) -> Report:
-    """`fields` names a record's parts as a dataset would. `expected` codes are no fault here."""
+    """`fields` names a record's parts as a dataset would. `expected` codes are no fault here.
+
+    `own` are the findings of the recipe's own checks.
+    """
     rules = Rules([elements.empty, elements.Tags()])
     profiles: dict[str, Profile] = {}
-    findings: list[Finding] = []
+    findings = list(own)
     for name, split in splits.items():
         profiles[name] = _scanned(name, split, fields, rules, profiles.get("train"))
         findings += _reading_findings(name, split)

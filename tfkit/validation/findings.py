@@ -31,6 +31,13 @@ REMEDIES = {
     "non-finite": "Remove or repair those values, padding included.",
     "empty-sequence": "Fill those in, or remove them.",
     "silent": "Record those again, or remove them.",
+    "transcript-digits": "A model learns sounds better from words. Set data.numbers=spell with "
+    "data.language, or data.numbers=keep.",
+    "transcript-notes": "Set data.notes to remove them, to skip those utterances, or to say that "
+    "they were spoken.",
+    "transcript-symbols": 'Say how each was spoken, as in --set \'data.replace={"%": percent, '
+    '"*": star}\', or "" if it was not.',
+    "skipped-notes": "Set data.notes=remove, to keep them without their notes.",
     "length-mismatch": "Give one label for each step of the input.",
     "illegal-tags": "Convert the tags to that scheme.",
     "ctc-infeasible": "Check those transcripts, or stride less.",

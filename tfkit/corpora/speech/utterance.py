@@ -31,6 +31,13 @@ class Clip(NamedTuple):
         return name if self.channel is None else f"{name} channel {self.channel}"
 
 
+class Doubt(NamedTuple):
+    """Something in a transcript that may not be written as it was spoken."""
+
+    kind: str  # "digits", "notes", "symbols", or "skipped" for a note that rules its utterance out.
+    written: str
+
+
 @dataclasses.dataclass(frozen=True, slots=True)
 class Utterance:
     place: Place
@@ -40,6 +47,7 @@ class Utterance:
     split: str | None = None  # Where one list covers several splits.
     has_tokens: bool = False  # Whether the text's labels are its tokens, and not its characters.
     reading: int = VERSION  # The version of the rules by which its audio is read.
+    doubts: tuple[Doubt, ...] = ()
     # Known once the audio has been decoded.
     seconds: float = 0.0
     digest: bytes = b""

@@ -19,7 +19,9 @@ from tfkit.errors import UsageError
 from tfkit.inference.backend import Card
 from tfkit.recipes.asr import language_model, scoring, screening
 from tfkit.recipes.asr.config import AsrConfig
+from tfkit.recipes.asr.findings import check_transcripts
 from tfkit.tasks.recipe import Mistake, Recipe, Task, Vocabularies
+from tfkit.validation.findings import Finding
 
 
 class AsrRecipe(Recipe):
@@ -33,8 +35,8 @@ class AsrRecipe(Recipe):
     def read(self, reading: Reading, config: AsrConfig) -> Iterable[Utterance]:
         clean = config.data.normaliser
         for found in speech.read_utterances(reading):
-            text, tokens = clean(found.text), config.data.has_tokens
-            yield dataclasses.replace(found, text=text, has_tokens=tokens)
+            (text, doubts), tokens = clean.with_doubts(found.text), config.data.has_tokens
+            yield dataclasses.replace(found, text=text, has_tokens=tokens, doubts=doubts)
 
     def self_contained(self, record: Any) -> Any:
         return manifests.with_absolute_audio(record)
@@ -46,6 +48,9 @@ class AsrRecipe(Recipe):
         self, split: Split[Utterance], name: str, config: AsrConfig
     ) -> Split[Utterance]:
         return screening.within_limits(split, name, config)
+
+    def findings(self, split: Split[Utterance], name: str, config: AsrConfig) -> Iterable[Finding]:
+        return check_transcripts(name, split, config.data)
 
     def vocabularies(self, train: Sequence[Utterance], config: AsrConfig) -> Vocabularies:
         tokens = config.data.has_tokens

@@ -2,22 +2,26 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Set
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
     field_validator,
 )
 
 from tfkit.corpora.reading import Column
 from tfkit.corpora.speech import FORMATS
 from tfkit.corpora.speech.audio import MAX_SECONDS
+from tfkit.corpora.speech.numerals import rules_for
 from tfkit.corpora.speech.transcripts import Normaliser
 from tfkit.inference.speech.cutting import Cutting
 from tfkit.tasks.config import (
@@ -38,6 +42,23 @@ MaskCount = Annotated[float, Field(ge=0, le=20)]
 Part = Literal["audio", "transcript", "speaker", "start", "end", "duration", "channel", "split"]
 
 
+def _as_replacements(table: object) -> object:
+    if not isinstance(table, Mapping):
+        return table
+    if not all(isinstance(x, str) for pair in table.items() for x in pair):
+        raise ValueError('both sides should be text, so in YAML quote any such as no, 1 or ""')
+    if not all(key.strip() for key in table):
+        raise ValueError("what is replaced cannot be blank")
+    return {key.strip(): value for key, value in table.items()}
+
+
+def _as_language(code: str) -> str:
+    if not (found := re.fullmatch(r"([A-Za-z]{2,3})(?:[-_]([A-Za-z]{2}|[A-Za-z]{4}))?", code)):
+        raise ValueError("it should be a code such as en or pt-BR")
+    language, variant = found[1].lower(), found[2] or ""
+    return f"{language}_{variant.upper() if len(variant) == 2 else variant.title()}".rstrip("_")
+
+
 class AsrData(CorpusConfig):
     format: Annotated[str, one_of(FORMATS)] = "auto"
     columns: dict[Part, Column] = Field(default={})  # type: ignore[assignment]
@@ -53,6 +74,27 @@ class AsrData(CorpusConfig):
     such as phonemes. Tokens are kept as they are written, whatever `normalise` says."""
     normalise: bool = True
     """Whether to put transcripts in lower case, without punctuation or tags such as `<unk>`."""
+    replace: Annotated[dict[str, str], BeforeValidator(_as_replacements)] = Field(default={})
+    """Words, phrases and symbols of the transcripts, each with what was spoken for it, such as
+    `{"%": percent, "dr.": doctor}`."""
+    notes: Literal["remove", "skip", "spoken"] | None = None
+    """What to do with notes such as `(silence)`: `remove` them, `skip` their utterances, or keep
+    their words as `spoken`. With null, validation warns of them."""
+    language: Annotated[str, AfterValidator(_as_language)] | None = None
+    """The transcripts' language, as a code such as `en` or `pt-BR`. `numbers=spell` needs it, and
+    `tr` and `az` have their own lower case."""
+    numbers: Literal["spell", "keep"] | None = None
+    """Whether to `spell` out numbers in `language`, or `keep` their digits as labels. With null
+    they are kept, and validation warns of them."""
+
+    @field_validator("numbers")
+    @classmethod
+    def _can_spell(cls, numbers: str | None, info: ValidationInfo) -> str | None:
+        if numbers == "spell":
+            if info.data.get("alphabet") == "tokens":
+                raise ValueError("numbers cannot be spelt in tokens, so give them data.replace")
+            rules_for(info.data.get("language") or "")
+        return numbers
 
     @property
     def has_tokens(self) -> bool:

@@ -31,6 +31,10 @@ def measured(utterance: Utterance) -> Utterance:
 
 def readable(split: Split[Utterance]) -> Split[Utterance]:
     split = split.without(
+        Reason("skipped-notes", "by data.notes=skip"),
+        lambda utterance: any(doubt.kind == "skipped" for doubt in utterance.doubts),
+    )
+    split = split.without(
         Reason("empty-sequence", "for having no transcript"), lambda utterance: not utterance.text
     )
 
