@@ -1,7 +1,9 @@
 """Tuning, and lists and weights on a run and on its export."""
 
+import itertools
 import json
 import logging
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,7 +14,8 @@ import pytest
 import tfkit
 from tests import sounds
 from tests.oracles.ctc import log_softmax
-from tests.support import succeeds, tfkit_command
+from tests.support import read_json, succeeds, tfkit_command
+from tests.trained import TINY_ASR
 from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Clip, Utterance
 from tfkit.corpora.text import Place
@@ -130,3 +133,33 @@ def test_an_export_carries_its_lists(trained, tmp_path):
     assert "cabc" in run.predict(clip).text
     assert tfkit.load(served).predict(clip).text == run.predict(clip).text
     assert "cab ab" in succeeds(tfkit_command("predict", served, clip, "--set=decoding.boost=null"))
+
+
+@pytest.mark.slow
+def test_tokens_are_learnt_scored_searched_and_grown(tmp_path):
+    tokens = {"a": "AH0", "b": "t͡ʃ", "c": "@"}
+
+    def records(texts):
+        clips = [sounds.record(tmp_path / f"{text}.wav", text) for text in texts]
+        spelt = (" ".join(tokens[letter] for letter in text) for text in texts)
+        return [{"audio": str(x), "text": text} for x, text in zip(clips, spelt, strict=True)]
+
+    texts = ["".join(x) for n in (2, 3, 4) for x in itertools.product("abc", repeat=n)]
+    texts = [text for text in texts if not re.search(r"(.)\1", text)]
+    settings = {"data.alphabet": "tokens", "data.batch_size": 8, "training.learning_rate": 0.01}
+    settings |= parse_assignments(x.removeprefix("--set=") for x in TINY_ASR)
+    train, dev = records([x for x in texts if x not in texts[::8]]), records(texts[::8])
+    run = tfkit.train("asr", train=train, dev=dev, out=tmp_path / "a", epochs=40, settings=settings)
+
+    clip = sounds.record(tmp_path / "new.wav", "cab")
+    scores = run.evaluate([{"audio": str(clip), "text": "@ AH0 AH0 t͡ʃ"}]).scores
+    assert scores["cer"] == scores["wer"] == 25
+    result = tfkit.load(run.path, {"decoding.lm": "train"}).predict(clip)
+    assert [word.word for word in result.words] == result.text.split() == ["@", "AH0", "t͡ʃ"]
+
+    known = read_json(run.path / "vocabularies.json")
+    config = AsrConfig(recipe="asr", data={"alphabet": "tokens"})
+    more = [Utterance(Place("a", 1), Clip(clip), "AH0 AE1")]
+    assert RECIPE.grown(known, more, config)["characters"] == ["", "@ ", "AH0 ", "t͡ʃ ", "AE1 "]
+    with pytest.raises(tfkit.UsageError, match="labels are not characters"):
+        RECIPE.grown(known, more, AsrConfig(recipe="asr"))

@@ -153,9 +153,13 @@ class BeamSearch:
             if total <= least or not total / best or len(beam) == self.width:
                 break
             future = (prefix.node, prefix.context, prefix.label)
-            if total >= share * rivals.setdefault(future, total):
-                closed, open_ = grown[prefix]
-                beam.append((prefix, closed / best, open_ / best))
+            if future not in rivals:
+                rivals[future] = total
+            # Runners-up seldom win, so most of the beam is left to prefixes that differ from them.
+            elif total < share * rivals[future] or 4 * (len(beam) - len(rivals)) >= self.width:
+                continue
+            closed, open_ = grown[prefix]
+            beam.append((prefix, closed / best, open_ / best))
         return beam, best
 
     def _finished(self, prefix: _Prefix, score: float) -> Hypothesis | None:
