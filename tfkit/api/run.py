@@ -42,6 +42,7 @@ def load(path: PathLike, settings: Settings | None = None) -> "Run":
     Args:
         path: The `out` of `tfkit.train`, or of `Run.export`.
         settings: Decoding settings in place of a run's own, such as `{"decoding.beam_width": 8}`.
+            Of exports, only a speech recogniser's takes any.
 
     Returns:
         The run. Several threads may predict with it at once.
