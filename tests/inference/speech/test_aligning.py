@@ -43,6 +43,13 @@ def test_the_users_own_words_get_the_times_that_predict_gives(run):
     assert [x.start for x in result.words] == [x.start for x in heard]
 
 
+def test_a_note_or_a_replacement_of_several_words_is_read_as_the_run_reads_it(open_run):
+    run = open_run(transcripts={"notes": "remove", "replace": {"New York": "cab", "%": "bc"}})
+    result, _ = align(run, ["ab ca cab ab bc"], ["Ab (a door slams) ca, New York ab%"])
+    assert [x.word for x in result.words] == ["Ab (a door slams)", "ca,", "New York", "ab%"]
+    assert min(x.confidence for x in result.words) > 0.9
+
+
 def test_labels_may_be_tokens(open_run):
     run = open_run(
         characters=["", "AH ", "B ", "K ", "x ", "y ", "z "], transcripts={"alphabet": "tokens"}
