@@ -18,7 +18,7 @@ from tests.fixtures import make, make_encoder
 from tests.support import ROOT, SAMPLE, json_lines, read_json, succeeds, tfkit_command
 from tfkit.corpora.srl import read_propositions
 from tfkit.export.saved_model import in_new_process
-from tfkit.pretrained.files import locate
+from tfkit.pretrained.text.files import locate
 from tfkit.store.examples import ExampleStore
 
 TAGGED = ROOT / "recipes/tagger/sample"

@@ -9,9 +9,9 @@ import pytest
 from tests.fixtures import make_encoder
 from tfkit.errors import DataError, UsageError
 from tfkit.pretrained import files
+from tfkit.pretrained.text.files import locate
 from tfkit.tasks.tagging.config import TaggingModel
-from tfkit.tasks.tagging.pretrained import as_recorded
-from tfkit.tasks.tagging.recipe import encoder_digests
+from tfkit.tasks.tagging.pretrained import as_recorded, record_of
 
 
 class EntryNotFoundError(Exception):
@@ -46,25 +46,25 @@ def only_a_vocabulary(folder):
 
 
 def test_all_files_are_of_one_commit_though_the_branch_moves(branches):
-    assert {path.parent.name for path in files.locate("our/model").paths()} == {"first"}
+    assert {path.parent.name for path in locate("our/model").paths()} == {"first"}
 
 
 @pytest.mark.parametrize(("revision", "commit"), [("v2", "second"), ("first", "first")])
 def test_a_revision_is_taken_and_its_commit_recorded(branches, revision, commit):
     config = TaggingModel(encoder="our/model", encoder_revision=revision)
-    assert encoder_digests(config)["encoder_commit"] == [commit]
+    assert record_of(config)["encoder_commit"] == [commit]
 
 
 def test_a_revision_that_cannot_be_had_is_refused(branches, tmp_path):
     with pytest.raises(UsageError, match=r"(?s)at revision v3.*model\.encoder_revision"):
-        files.locate("our/model", "v3")
+        locate("our/model", "v3")
     with pytest.raises(UsageError, match="is a folder, so it has no revision v2"):
-        files.locate(str(tmp_path / "first"), "v2")
+        locate(str(tmp_path / "first"), "v2")
 
 
 def test_a_run_is_tied_to_the_files_beside_a_vocabulary(branches, tmp_path):
     only_a_vocabulary(folder := tmp_path / "first")
-    record = encoder_digests(TaggingModel(encoder="our/model"))
+    record = record_of(TaggingModel(encoder="our/model"))
     config = TaggingModel(encoder=str(folder))
     names = [path.name for path in as_recorded(config, record).files.paths()]
     assert names == ["config.json", "vocab.txt", "model.safetensors", "tokenizer_config.json"]

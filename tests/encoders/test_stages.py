@@ -11,13 +11,13 @@ import tensorflow as tf
 from tests.encoders import hub
 from tests.support import ROOT, succeeds
 from tfkit.errors import DataError
-from tfkit.pretrained.backbone import load_backbone
-from tfkit.pretrained.files import locate
-from tfkit.pretrained.stages import Stage, load_stages
-from tfkit.pretrained.tokenizer import FIRST_WORD, Tokenizer
+from tfkit.pretrained.stage import FIRST_WORD, Stage
+from tfkit.pretrained.text.files import locate
+from tfkit.pretrained.text.stages import load_backbone, load_stages
+from tfkit.pretrained.text.tokenizer import Tokenizer
 from tfkit.tasks.tagging.config import TaggingModel
 from tfkit.tasks.tagging.encoded import encoder_of
-from tfkit.tasks.tagging.recipe import encoder_digests
+from tfkit.tasks.tagging.pretrained import record_of
 
 pytestmark = pytest.mark.encoders
 SENTENCES = [["Zoë", "left", "Reykjavík", "\u200b", "for", "北京", "🙂", "."], ["Go"], ["ha"] * 90]
@@ -58,9 +58,9 @@ def assert_equals_transformers(folder, expected, tokenizer=None):
     depth, window = files.architecture.depth, files.architecture.window
     backbone = load_backbone(files, depth)
     words = tf.constant(hub.padded(SENTENCES))
-    ids, slots = Tokenizer(files.tokenizer, window)(words)
+    ids, slots = Tokenizer(files.preprocessor, window)(words)
     top, (first, _) = Stage(backbone, 0, depth, [1, 2])(ids, slots, tf.shape(words)[1])
-    oracle, worst = hub.Oracle(tokenizer or files.tokenizer), 0
+    oracle, worst = hub.Oracle(tokenizer or files.preprocessor), 0
     for row, states in enumerate(expected):
         worst = max(worst, np.abs(top[row, : states.shape[1]] - states[-1]).max())
         ends = 1 + np.cumsum([0, *(len(oracle.of_word(word)) for word in SENTENCES[row])])
@@ -85,7 +85,7 @@ def test_roberta_counts_positions_from_its_pad_token_id(small, tmp_path):
 
     def vectors(folder, *keys):
         config = TaggingModel(encoder=str(folder))
-        stored = {key: encoder_digests(config)[key] for key in keys}
+        stored = {key: record_of(config)[key] for key in keys}
         return encoder_of(config, stored).frozen(tf.constant(SENTENCES[:1]))[0]["vectors"]
 
     usual = vectors(small["roberta"][0], "encoder", "encoder_padding")

@@ -18,8 +18,9 @@ from sentencepiece import sentencepiece_model_pb2
 from tests.encoders import hub
 from tfkit.corpora.tagged import read_sentences
 from tfkit.errors import DataError, UsageError
-from tfkit.pretrained.byte_pairs import alphabet
-from tfkit.pretrained.tokenizer import CONTEXT, FIRST_WORD, PADDING, Tokenizer
+from tfkit.pretrained.stage import CONTEXT, FIRST_WORD, PADDING
+from tfkit.pretrained.text.byte_pairs import alphabet
+from tfkit.pretrained.text.tokenizer import Tokenizer
 
 WINDOW = 18
 

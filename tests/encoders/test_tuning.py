@@ -11,7 +11,7 @@ from tests.encoders import hub
 from tests.fixtures import make_encoder
 from tfkit.tasks.tagging.config import TaggingModel
 from tfkit.tasks.tagging.encoded import Encoder
-from tfkit.tasks.tagging.recipe import encoder_digests
+from tfkit.tasks.tagging.pretrained import record_of
 
 SENTENCES = [("anna", "left", "oslo", "today", "by", "train"), ("go",), ("a", "dog", "ran")]
 
@@ -21,7 +21,7 @@ def tuned(folder, hidden=0.0, attention=0.0):
     rates = {"hidden_dropout_prob": hidden, "attention_probs_dropout_prob": attention}
     (folder / "config.json").write_text(json.dumps(make_encoder.CONFIG | rates))
     config = TaggingModel(encoder=str(folder), frozen_layers=1, encoder_dropout=0)
-    return Encoder(config, encoder_digests(config))
+    return Encoder(config, record_of(config))
 
 
 def projected(encoder, sentences, training=False):

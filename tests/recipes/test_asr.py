@@ -64,8 +64,8 @@ def test_the_loss_mixes_those_of_the_guesses_and_of_the_last_layer():
 def test_augmentation_never_makes_a_label_impossible_or_fills_an_empty_row():
     frames, least = np.tile([40, 50, 0], 100), np.tile([39, 1, 0], 100)
     inputs = {
-        "features": tf.ones([300, 50, 8]),
-        "frames": tf.constant(frames, tf.int32),
+        "features": tf.ones([300, 50, 1, 8]),
+        "frames": tf.constant(frames[:, None], tf.int32),
         "least_frames": tf.constant(least, tf.int32),
         "labels": None,
     }

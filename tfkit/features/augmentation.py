@@ -1,4 +1,4 @@
-"""Random changes to padded batches of log-mel features [B, T, M]. No shape changes."""
+"""Random changes to padded batches of audio features [B, T, M]. No shape changes."""
 
 import numpy as np
 import tensorflow as tf
@@ -39,7 +39,7 @@ def scale_frequencies(features: tf.Tensor, factors: tf.Tensor, log_mel: LogMel) 
 
 
 def random_spans(
-    size: tf.Tensor, limits: tf.Tensor, counts: tf.Tensor, widest: int, seed: tf.Tensor
+    size: tf.Tensor, limits: tf.Tensor, counts: tf.Tensor, widest: float, seed: tf.Tensor
 ) -> tf.Tensor:
     """A mask [B, size] of `counts` [B] spans a row within its `limits` [B] (Park et al. 2019).
 

@@ -2,15 +2,20 @@
 
 import dataclasses
 import math
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import tensorflow as tf
+
+from tfkit.features.level import active_level, masked_mean
 
 FRAMES_PER_SECOND = 100
 _WINDOW_SECONDS = 0.025
 _LOWEST_HERTZ = 20.0
 # Beside audio scaled to a power of 1, this is a noise floor about 70 dB down.
 _FLOOR = 1e-4
+# For each band. It makes digital silence look like a quiet room.
+_FLOOR_BELOW_SPEECH = 1e-7
 # About the spread of log energies in speech. Dividing each band by its own spread would erase
 # which bands carry the speech, and blow up an empty one, as above a telephone's range.
 _SPREAD = 2.5
@@ -18,31 +23,52 @@ _SPREAD = 2.5
 
 @dataclasses.dataclass(frozen=True)
 class LogMel:
-    """A frame every 10 ms. Each band loses its mean over the utterance, and with it loudness."""
+    """A frame every 10 ms. Each band loses its mean, and with it loudness.
+
+    That is its mean over the `speech`, so that silence changes nothing, or over the whole `clip`.
+    """
 
     sample_rate: int
     bands: int
+    mean: Literal["speech", "clip"] = "speech"
+    frame_seconds: ClassVar = 1 / FRAMES_PER_SECOND
+    resources: ClassVar = ()
+
+    @property
+    def settings(self) -> tuple[Any, ...]:
+        return dataclasses.astuple(self)
+
+    def least_samples(self, frames: int) -> int:
+        return (frames - 1) * (self.sample_rate // FRAMES_PER_SECOND) + 1
 
     def __call__(self, audio: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """From samples [B, N] and their counts [B] to features [B, T, bands] and theirs."""
-        hop, window = (
-            self.sample_rate // FRAMES_PER_SECOND,
-            round(self.sample_rate * _WINDOW_SECONDS),
-        )
-        heard = tf.sequence_mask(lengths, tf.shape(audio)[1])[..., None]
-        audio = _centred(audio[..., None], heard)
-        audio = (audio * tf.math.rsqrt(_mean(audio * audio, heard) + 1e-20))[..., 0]
-        frames, steps = -(-lengths // hop), -(-tf.shape(audio)[1] // hop)
-        padded = tf.pad(audio, [[0, 0], [0, window]])
-        size = 2 ** math.ceil(math.log2(window))
-        spectra = tf.signal.stft(padded, window, hop, size)[:, :steps]
+        heard = tf.sequence_mask(lengths, tf.shape(audio)[1])
+        audio = tf.where(heard, audio - masked_mean(audio, heard), 0)
+        power = self._power(audio * tf.math.rsqrt(masked_mean(audio * audio, heard) + 1e-20))
+        frames = -(-lengths // (self.sample_rate // FRAMES_PER_SECOND))
+        counted = real = tf.sequence_mask(frames, tf.shape(power)[1])
+        if self.mean == "speech":
+            level, counted = active_level(tf.reduce_sum(power, axis=2), real)
+            features = tf.math.log(power / level[..., None] + _FLOOR_BELOW_SPEECH)
+        else:
+            features = tf.math.log(power + _FLOOR)
+        centred = features - masked_mean(features, counted[..., None])
+        return tf.where(real[..., None], centred, 0) / _SPREAD, frames
+
+    def _power(self, audio: tf.Tensor) -> tf.Tensor:
+        hop = self.sample_rate // FRAMES_PER_SECOND
+        window = round(self.sample_rate * _WINDOW_SECONDS)
+        size, steps = 2 ** math.ceil(math.log2(window)), -(-tf.shape(audio)[1] // hop)
+        framed = tf.signal.frame(tf.pad(audio, [[0, 0], [0, window]]), window, hop)[:, :steps]
+        if self.mean == "speech":  # Centring the clip leaves an offset in digital silence.
+            framed -= tf.reduce_mean(framed, axis=2, keepdims=True)
+        spectra = tf.signal.rfft(framed * tf.signal.hann_window(window), [size])
         filters = tf.signal.linear_to_mel_weight_matrix(
             self.bands, size // 2 + 1, self.sample_rate, _LOWEST_HERTZ, self.sample_rate / 2
         )
         power = tf.square(tf.math.real(spectra)) + tf.square(tf.math.imag(spectra))
-        features = tf.math.log(tf.tensordot(power, filters, axes=1) + _FLOOR)
-        real = tf.sequence_mask(frames, steps)[..., None]
-        return _centred(features, real) / _SPREAD, frames
+        return tf.tensordot(power, filters, axes=1)
 
     def band_of(self, hertz: tf.Tensor) -> tf.Tensor:
         """The position among the bands, as a fraction, of each frequency."""
@@ -56,14 +82,3 @@ class LogMel:
 
     def _mel_range(self) -> tuple[float, float]:
         return math.log1p(_LOWEST_HERTZ / 700), math.log1p(self.sample_rate / 2 / 700)
-
-
-def _mean(x: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
-    """Over the real steps of axis 1."""
-    count = tf.reduce_sum(tf.cast(real, x.dtype), axis=1, keepdims=True)
-    return tf.reduce_sum(tf.where(real, x, 0), axis=1, keepdims=True) / tf.maximum(count, 1)
-
-
-def _centred(x: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
-    """Mean 0 over the real steps of axis 1, and 0 at the others."""
-    return tf.where(real, x - _mean(x, real), 0)

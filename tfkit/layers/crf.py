@@ -87,10 +87,11 @@ class CRF(Head):
             for name, rank in [("transitions", 2), ("start", 1), ("end", 1)]
         )
 
-    def call(self, features: tf.Tensor, mask: Any = None) -> tf.Tensor:
+    def call(self, features: tf.Tensor, mask: Any = None, bonus: Any = None) -> tf.Tensor:
         mask = as_mask(mask, features)
         emissions, scores = self._emissions(features, mask), self._scores()
-        best, _ = crf_decode(emissions, mask=mask, **scores)
+        favoured = emissions if bonus is None else emissions + tf.cast(bonus, emissions.dtype)
+        best, _ = crf_decode(favoured, mask=mask, **scores)
 
         def loss(tags: tf.Tensor) -> RowLosses:
             likelihood = self._likelihood(emissions, tags, mask, scores)

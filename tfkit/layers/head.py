@@ -66,7 +66,7 @@ class Head(keras.layers.Layer):
         projected = tf.tensordot(features, tf.cast(self.kernel, features.dtype), axes=1)
         return tf.cast(projected, self.bias.dtype) + self.bias
 
-    def compute_output_spec(self, features: Any, mask: Any = None) -> keras.KerasTensor:
+    def compute_output_spec(self, features: Any, mask: Any = None, **_: Any) -> keras.KerasTensor:
         return keras.KerasTensor(features.shape[:2], "int32")
 
     def compute_output_shape(self, features_shape: Any) -> Any:

@@ -1,33 +1,26 @@
-"""Finds an encoder's config, tokenizer and weights, and checks that tfkit supports them."""
+"""Finds an encoder's files, in a folder or on the Hugging Face hub."""
 
 import dataclasses
 import functools
+import json
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
-from tfkit.errors import UsageError
-from tfkit.pretrained.families import Architecture, architecture_of
-from tfkit.pretrained.tokenizer_files import (
-    BESIDE_VOCABULARY,
-    TOKENIZER,
-    VOCABULARY,
-    opened_tokenizer,
-    read_object,
-)
+from tfkit.errors import DataError, UsageError
+from tfkit.pretrained.architecture import Architecture
 from tfkit.pretrained.weights import opened_weights
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
-_RESAVE = (
-    "An encoder needs config.json, tokenizer.json or vocab.txt, and model.safetensors, as "
-    "transformers' save_pretrained writes them. Pickled weights are never loaded."
-)
+ArchitectureT = TypeVar("ArchitectureT", bound=Architecture)
 
 
 @dataclasses.dataclass(frozen=True)
-class EncoderFiles:
-    architecture: Architecture
-    tokenizer: Path
+class EncoderFiles(Generic[ArchitectureT]):
+    architecture: ArchitectureT
+    preprocessor: Path  # A tokenizer, or the settings for audio.
     weights: Path
-    others: tuple[Path, ...]  # Those that say how to use a `vocab.txt`.
+    others: tuple[Path, ...]  # Those that say how to use a `vocab.txt`, or name a head's labels.
     commit: str | None  # Of a model from the hub.
 
     @property
@@ -36,53 +29,69 @@ class EncoderFiles:
 
     def paths(self) -> list[Path]:
         """In the order of the digests that a run stores."""
-        return [self.folder / CONFIG, self.tokenizer, self.weights, *self.others]
+        return [self.folder / CONFIG, self.preprocessor, self.weights, *self.others]
 
 
 class _MissingFileError(UsageError):
     pass
 
 
-def locate(name: str, revision: str | None = None) -> EncoderFiles:
-    """Find the files in the folder `name` or, if there is none, on the Hugging Face hub."""
-    commit = None
-    if Path(name).expanduser().exists() or name.startswith(("/", ".", "~")):
-        if revision is not None:
+class Source:
+    """The folder `name` or, if there is none, one commit of that model on the hub."""
+
+    def __init__(self, name: str, revision: str | None, preprocessor: str) -> None:
+        """`preprocessor` names that file, for messages."""
+        self._name, self._commit = name, None
+        self._remedy = (
+            f"An encoder needs {CONFIG}, {preprocessor}, and {WEIGHTS}, as transformers' "
+            "save_pretrained writes them. Pickled weights are never loaded."
+        )
+        if not (Path(name).expanduser().exists() or name.startswith(("/", ".", "~"))):
+            # The other files are of the same commit, even if the branch moves meanwhile.
+            self._commit = _on_hub(name, revision, CONFIG, self._remedy).parent.name
+        elif revision is not None:
             raise UsageError(
                 f"The encoder {name} is a folder, so it has no revision {revision}. Leave out "
                 "model.encoder_revision, or name a model on the hub."
             )
-        find = functools.partial(_in_folder, name)
-    else:
-        # The other files are of the same commit, even if the branch moves meanwhile.
-        commit = _on_hub(name, revision, CONFIG).parent.name
-        find = functools.partial(_on_hub, name, commit)
 
-    def optional(file: str) -> Path | None:
+    def find(self, file: str) -> Path:
+        if self._commit:
+            return _on_hub(self._name, self._commit, file, self._remedy)
+        name, path = self._name, Path(self._name).expanduser() / file
+        if not path.parent.is_dir():
+            raise UsageError(f"The encoder {name} is not a folder. Check the path, or restore it.")
+        if not path.is_file():
+            raise _MissingFileError(f"{name} has no {file}. {self._remedy}")
+        return path
+
+    def optional(self, file: str) -> Path | None:
         try:
-            return find(file)
+            return self.find(file)
         except _MissingFileError:
             return None
 
-    architecture = architecture_of(name, read_object(find(CONFIG)))
-    tokenizer = optional(TOKENIZER) or optional(VOCABULARY) or find(TOKENIZER)
-    others = filter(None, map(optional, BESIDE_VOCABULARY if tokenizer.name == VOCABULARY else ()))
-    beside = tuple(others)
-    with opened_tokenizer(tokenizer), opened_weights(find(WEIGHTS)):  # The long download is last.
-        return EncoderFiles(architecture, tokenizer, find(WEIGHTS), beside, commit)
+    def config(self) -> dict[str, Any]:
+        return read_object(self.find(CONFIG))
+
+    def files(
+        self, architecture: ArchitectureT, preprocessor: Path, others: Iterable[Path]
+    ) -> EncoderFiles[ArchitectureT]:
+        """Add the weights. Their download is long, so call this once all else has been checked."""
+        beside = tuple(others)
+        with opened_weights(weights := self.find(WEIGHTS)):
+            return EncoderFiles(architecture, preprocessor, weights, beside, self._commit)
 
 
-def _in_folder(name: str, file: str) -> Path:
-    path = Path(name).expanduser() / file
-    if not path.parent.is_dir():
-        raise UsageError(f"The encoder {name} is not a folder. Check the path, or restore it.")
-    if not path.is_file():
-        raise _MissingFileError(f"{name} has no {file}. {_RESAVE}")
-    return path
+def read_object(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (RecursionError, TypeError, ValueError) as error:
+        raise DataError(f"{path} is not a JSON object ({error}). Restore it.") from error
 
 
 @functools.cache
-def _on_hub(name: str, revision: str | None, file: str) -> Path:
+def _on_hub(name: str, revision: str | None, file: str, if_missing: str) -> Path:
     try:
         import huggingface_hub
     except ImportError as error:
@@ -96,7 +105,7 @@ def _on_hub(name: str, revision: str | None, file: str) -> Path:
         cause = str(error).strip().partition("\n")[0]
         at = f" at revision {revision}" if revision else ""
         names = "the name, model.encoder_revision" if revision else "the name"
-        remedy = f"Check the path, or {names} and the network." if file == CONFIG else _RESAVE
+        remedy = f"Check the path, or {names} and the network." if file == CONFIG else if_missing
         is_missing = isinstance(error, huggingface_hub.errors.EntryNotFoundError)
         raise (_MissingFileError if is_missing else UsageError)(
             f"The encoder {name} is not a folder, and the hub did not give its {file}{at}: "

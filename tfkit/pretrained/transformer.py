@@ -110,6 +110,20 @@ class TransformerEncoder(keras.layers.Layer):
         return self._feedforward_layer_norm(x + self._feedforward_dropout(y, training=training))
 
 
+class NormFirstEncoder(TransformerEncoder):
+    """Normalises what each part reads, and not its sum. The last of a stack has a `final_norm`."""
+
+    final_norm: keras.layers.LayerNormalization | None = None
+
+    def call(self, x: tf.Tensor, packing: Packing, training: bool = False) -> tf.Tensor:
+        y = self._self_attention_layer_norm(x)
+        y = self._self_attention_layer(y, packing, training=training)
+        x += self._self_attention_dropout(y, training=training)
+        y = self._feedforward_intermediate_dense(self._feedforward_layer_norm(x))
+        x += self._feedforward_dropout(self._feedforward_output_dense(y), training=training)
+        return self.final_norm(x) if self.final_norm else x
+
+
 def layer_norm(size: int, epsilon: float) -> keras.layers.LayerNormalization:
     layer = keras.layers.LayerNormalization(epsilon=epsilon)
     layer.build((None, size))

@@ -11,7 +11,12 @@ import safetensors
 
 from tfkit.errors import DataError
 
-_OLDER_NAMES = {".gamma": ".weight", ".beta": ".bias"}
+_OTHER_ENDINGS = {
+    ".gamma": ".weight",
+    ".beta": ".bias",
+    ".parametrizations.weight.original0": ".weight_g",
+    ".parametrizations.weight.original1": ".weight_v",
+}
 
 
 class Weights:
@@ -32,13 +37,14 @@ class Weights:
             raise ValueError(f"{name} has the shape {list(weight.shape)}, not {list(shape)}")
         return np.asarray(weight, np.float32)
 
-    def assign(self, layer: Any, name: str) -> None:
+    def assign(self, layer: Any, name: str, *, has_bias: bool = True) -> None:
         """Give a dense or normalising layer the weight and bias of PyTorch's module `name`."""
         weight, bias = layer.weights
         outputs = math.prod(bias.shape)
         inputs = [math.prod(weight.shape) // outputs] if weight.ndim > 1 else []
         weight.assign(self.read(f"{name}.weight", [outputs, *inputs]).T.reshape(weight.shape))
-        bias.assign(self.read(f"{name}.bias", [outputs]).reshape(bias.shape))
+        if has_bias:
+            bias.assign(self.read(f"{name}.bias", [outputs]).reshape(bias.shape))
 
 
 @contextlib.contextmanager
@@ -55,5 +61,7 @@ def opened_weights(path: Path, prefix: str = "") -> Iterator[Weights]:
 
 
 def _usual(name: str) -> str:
-    stem, dot, ending = name.rpartition(".")
-    return stem + _OLDER_NAMES.get(dot + ending, dot + ending)
+    for ending, usual in _OTHER_ENDINGS.items():
+        if name.endswith(ending):
+            return name.removesuffix(ending) + usual
+    return name

@@ -50,6 +50,9 @@ class TrainingBatches:
             if data.is_cached
             else ExampleStore.temporary(self._encoded())
         )
+        if data.adapt:
+            data.adapt(own)
+        given = [-(-length // data.step_tokens) for length in config.data.boundaries or ()]
         store = JoinedStore(own, data.shared) if data.shared else own
         lengths = np.stack([store.shapes[name][:, 0] for name in data.lengths], axis=1)
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # The report has them.
@@ -57,11 +60,11 @@ class TrainingBatches:
                 lengths,
                 list(store.shapes.values()),
                 batch_size=config.data.batch_size,
-                max_tokens=config.data.max_tokens,
-                boundaries=data.boundaries or config.data.boundaries,
+                max_tokens=max(config.data.max_tokens // data.step_tokens, 1),
+                boundaries=data.boundaries or given or None,
                 replicas=replicas,
             )
-        trims = _trims(data, lengths, buckets) if data.trims and not config.data.boundaries else {}
+        trims = _trims(data, lengths, buckets) if data.trims and not given else {}
         new = len(records) - described.get("replayed", 0)
         self._batches = Batches(
             *(store, lengths, buckets, self._seed),

@@ -118,10 +118,13 @@ def typed(settings: Settings, config_type: type[C], source: str) -> C:
 
 def _explain(problem: Mapping[str, Any], config_type: type[Config]) -> str:
     key = ".".join(map(str, problem["loc"]))
+    message = str(problem["msg"]).removeprefix("Value error, ")
+    if not key:  # A rule over several sections names its own keys.
+        return message
     if problem["type"] != "extra_forbidden":
         got = problem["input"]
         shown = f"a {type(got).__name__}" if isinstance(got, list | dict) else repr(got)
-        return f"{key}: {problem['msg'].removeprefix('Value error, ')}; got {shown}."
+        return f"{key}: {message}; got {shown}."
     defaults = config_type(recipe="").model_dump()
     known = [f"{name}.{k}" for name, keys in defaults.items() if name != "recipe" for k in keys]
     close = [k for k in known if k.endswith(f".{problem['loc'][-1]}".lower())]

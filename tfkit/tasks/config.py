@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -46,9 +46,9 @@ class Section(pydantic.BaseModel):
     @classmethod
     def _refuse_booleans(cls, value: object, info: pydantic.ValidationInfo) -> object:
         """YAML reads yes, no, on and off as booleans, which pydantic would take for 1 and 0."""
-        if (
-            isinstance(value, bool)
-            and cls.model_fields[str(info.field_name)].annotation is not bool
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation not in (
+            bool,
+            bool | None,
         ):
             raise ValueError("it takes a value or null, not true or false")
         return value
@@ -152,7 +152,7 @@ class TrainingConfig(Section):
     one for each."""
     epochs: NonNegativeInt | None = None
     """How many epochs to train. With null it is 20, or no limit if `minutes` is set. 0 needs
-    `start_from`."""
+    `start_from`, or an encoder with a CTC head."""
     minutes: PositiveFloat | None = None
     """How many minutes to train, including reading and compiling."""
     seed: Seed = 0
@@ -194,13 +194,6 @@ class TrainingConfig(Section):
     rollback_factor: Fraction = 0.5
     """What each rollback multiplies the learning rate by."""
 
-    @pydantic.field_validator("epochs")
-    @classmethod
-    def _some_training(cls, epochs: int | None, info: pydantic.ValidationInfo) -> int | None:
-        if epochs == 0 and not info.data.get("start_from"):
-            raise ValueError("Input should be greater than 0, unless the run starts from another")
-        return epochs
-
     def replayed_beside(self, new_examples: int) -> int:
         usual = max(new_examples, min(10 * new_examples, 1000))
         return usual if self.replay is None else self.replay
@@ -225,3 +218,15 @@ class Config(Section):
     """The recipe's name."""
     data: DataConfig = DataConfig()
     training: TrainingConfig = TrainingConfig()
+
+    def can_start_trained(self) -> bool:
+        return bool(self.training.start_from)
+
+    @pydantic.model_validator(mode="after")
+    def _some_training(self) -> Self:
+        if self.training.epochs == 0 and not self.can_start_trained():
+            raise ValueError(
+                "training.epochs: Input should be greater than 0, unless the run starts from "
+                "another; got 0."
+            )
+        return self

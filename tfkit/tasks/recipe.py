@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import tensorflow as tf
 
     from tfkit.export.serving import Serving
-    from tfkit.store.examples import Example
+    from tfkit.store.examples import Example, ExampleStore
     from tfkit.store.joining import SharedFields
 
 # What a recipe learns from train before the first step, as JSON.
@@ -48,6 +48,8 @@ class TrainingData:
     trims: bool = False  # Whether a batch's `lengths` may be cut shorter than its fitted bucket's.
     shared: "SharedFields | None" = None  # More fields of each example, from another store.
     is_cached: bool = True  # False where `encode` runs code that tfkit cannot see change.
+    step_tokens: int = 1  # How many of the config's tokens one step of `lengths` stands for.
+    adapt: Callable[["ExampleStore"], None] | None = None  # Fits the model to the examples.
 
 
 @dataclasses.dataclass(frozen=True)

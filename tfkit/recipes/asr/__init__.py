@@ -17,17 +17,22 @@ from tfkit.corpora.speech.utterance import Utterance
 from tfkit.corpora.split import Split
 from tfkit.errors import UsageError
 from tfkit.inference.backend import Card
-from tfkit.recipes.asr import language_model, scoring, screening
+from tfkit.recipes.asr import language_model, pretrained, scoring, screening
 from tfkit.recipes.asr.config import AsrConfig
 from tfkit.recipes.asr.findings import check_transcripts
-from tfkit.tasks.recipe import Mistake, Recipe, Task, Vocabularies
 from tfkit.validation.findings import Finding
+from tfkit.tasks.encoder.recipe import EncoderRecipe
+from tfkit.tasks.recipe import Mistake, Task, Vocabularies
 
 
-class AsrRecipe(Recipe):
+class AsrRecipe(EncoderRecipe):
     config_type = AsrConfig
     metric = "cer"
     higher_is_better = False
+    replaced_by_encoder = (
+        *("features.*", "model.strides", "model.channels"),
+        *("augmentation.tone", "augmentation.band_*"),
+    )
 
     def is_corpus_file(self, path: Path, version: int) -> bool:
         return speech.is_corpus_file(path, version)
@@ -53,9 +58,10 @@ class AsrRecipe(Recipe):
         return check_transcripts(name, split, config.data)
 
     def vocabularies(self, train: Sequence[Utterance], config: AsrConfig) -> Vocabularies:
-        tokens = config.data.has_tokens
-        spellings = {x for utterance in train for x in spell(utterance.text, tokens=tokens)}
-        return {"characters": ["", *sorted(spellings)]}  # The blank spells nothing.
+        spellings = _spellings(train, config)
+        encoder = pretrained.record_of(config, spellings)
+        # The blank spells nothing, so it comes first.
+        return {"characters": sorted({"", *spellings, *encoder.get(pretrained.HEAD, ())})} | encoder
 
     def grown(
         self, known: Vocabularies, train: Sequence[Utterance], config: AsrConfig
@@ -66,7 +72,7 @@ class AsrRecipe(Recipe):
                 f"The earlier run's labels are not {config.data.alphabet}. Leave data.alphabet "
                 "out, or train without --start-from."
             )
-        new = set(self.vocabularies(train, config)["characters"]) - set(had)
+        new = _spellings(train, config) - set(had)
         return {**known, "characters": [*had, *sorted(new)]}
 
     def as_json(self, record: Utterance) -> dict[str, Any]:
@@ -111,7 +117,12 @@ class AsrRecipe(Recipe):
     def task(self, config: AsrConfig, vocabularies: Vocabularies) -> Task:
         from tfkit.recipes.asr.task import AsrTask
 
-        return AsrTask(config, vocabularies["characters"])
+        return AsrTask(config, vocabularies)
+
+
+def _spellings(train: Sequence[Utterance], config: AsrConfig) -> set[str]:
+    tokens = config.data.has_tokens
+    return {x for utterance in train for x in spell(utterance.text, tokens=tokens)}
 
 
 RECIPE = AsrRecipe()

@@ -32,9 +32,9 @@ from tfkit.tasks.config import (
     LayerSize,
     Probability,
     Section,
-    TrainingConfig,
     one_of,
 )
+from tfkit.tasks.encoder.config import EncoderModel, EncoderTraining
 
 Stride = Annotated[int, Field(ge=1, le=5)]
 Perturbation = Annotated[float, Field(ge=0, le=0.5)]
@@ -110,9 +110,20 @@ class AsrFeatures(Section):
     """The sample rate, in hertz, that audio is resampled to."""
     bands: Annotated[int, Field(ge=8, le=256)] = 40
     """The number of mel bands."""
+    mean: Literal["speech", "clip"] = "speech"
+    """What each band's mean is taken over: the frames of `speech`, so that silence does not change
+    it, or the whole `clip`."""
 
 
 class AsrAugmentation(Section):
+    silence: Annotated[float, Field(ge=0, le=5)] = 0.25
+    """The mean seconds of silence added around a clip. Half of the clips get none."""
+    noise: Annotated[float, Field(ge=0, le=1)] = 0.5
+    """The chance that steady noise, 15 to 50 dB below the clip, fills that silence or the whole."""
+    copies: Annotated[int, Field(ge=1, le=20)] | None = None
+    """How many copies of a clip are cached, each with its own silence and noise and, under an
+    encoder, its own speed. With null, it is as many as fit in three hours, or in 45 minutes with an
+    encoder, up to 5."""
     speed: Perturbation = 0.1
     """The largest relative change of speed, either way. Pitch changes with it."""
     tempo: Perturbation = 0.1
@@ -129,7 +140,13 @@ class AsrAugmentation(Section):
     """The most frames in a time mask, which never covers more than a fifth of its clip."""
 
 
-class AsrModel(Section):
+class AsrModel(EncoderModel):
+    encoder_stride: Stride | None = None
+    """How many of the encoder's 20 ms steps are averaged into one. With null it is 2, or 1 with the
+    encoder's head."""
+    encoder_head: bool | None = None
+    """Whether to start from the encoder's own CTC layer. With null, it is used if there is one and
+    it has half of train's characters."""
     strides: Annotated[tuple[Stride, ...], Field(min_length=1, max_length=4)] = (2, 2)
     """Each convolution's stride in time. Each convolution also halves the bands."""
     channels: LayerSize = 32
@@ -151,7 +168,8 @@ class AsrModel(Section):
 
     @property
     def stride(self) -> int:
-        return math.prod(self.strides)
+        """The least number of 10 ms frames that a step of the output can stand for."""
+        return 2 * (self.encoder_stride or 1) if self.encoder else math.prod(self.strides)
 
 
 def _as_entries(value: object) -> object:
@@ -215,7 +233,7 @@ class AsrDecoding(Section):
         return None if boost == [] else boost
 
 
-class AsrTraining(TrainingConfig):
+class AsrTraining(EncoderTraining):
     learning_rate: PositiveFloat = 3e-3
     weight_decay: NonNegativeFloat = 0.2
     evaluation_steps: NonNegativeInt = 500
@@ -226,6 +244,10 @@ class AsrConfig(Config):
     in_earlier_runs: ClassVar = {
         **Config.in_earlier_runs,
         "decoding.uncut_seconds": MAX_SECONDS,
+        "features.mean": "clip",
+        "augmentation.silence": 0,
+        "augmentation.noise": 0,
+        "augmentation.copies": 1,
     }
 
     data: AsrData = AsrData()
@@ -234,3 +256,6 @@ class AsrConfig(Config):
     augmentation: AsrAugmentation = AsrAugmentation()
     model: AsrModel = AsrModel()
     decoding: AsrDecoding = AsrDecoding()
+
+    def can_start_trained(self) -> bool:
+        return bool(self.model.encoder) or super().can_start_trained()

@@ -1,7 +1,7 @@
 """Utterances as training examples, changed afresh in each epoch."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,92 +11,126 @@ from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.features import augmentation
+from tfkit.features.level import masked_mean
 from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
 from tfkit.recipes.asr.config import AsrAugmentation, AsrConfig
+from tfkit.recipes.asr.encoder import Encoder
+from tfkit.recipes.asr.hearing import Features, count_copies, hearing, side_by_side, varied_copies
 from tfkit.recipes.asr.screening import least_frames
 from tfkit.store.buckets import plan_buckets
 from tfkit.store.examples import Example, ExampleStore
 from tfkit.store.sampler import Batches
 from tfkit.tasks.recipe import TrainingData
 
-_EVALUATION_FRAMES = 16_000
+_EVALUATION_SECONDS = 160
+_CLIPS_SAMPLED = 64
 
 
-def training_data(alphabet: Alphabet, log_mel: LogMel, config: AsrConfig) -> TrainingData:
-    hear = _hearing(log_mel, np.float16)
+def training_data(
+    records: Sequence[Utterance], alphabet: Alphabet, features: Features, config: AsrConfig
+) -> TrainingData:
+    """An example has the `features` [T, K, W] of K copies of its clip, and their `frames` [K]."""
+    hear, copies = hearing(features), count_copies(records, features, config)
+    stride = 1 if isinstance(features, Encoder) else config.model.stride
 
-    def encode(chunk: list[Utterance]) -> Iterator[Example]:
-        for record in chunk:
-            labels = alphabet.encode(record.text)
-            yield {
-                **hear(record),
-                "least_frames": np.array(least_frames(labels, config.model.stride), np.int32),
-                "labels": np.array(labels, np.int32),
-            }
+    def example(record: Utterance) -> Example:
+        labels = alphabet.encode(record.text)
+        least = least_frames(labels, stride)
+        heard = [
+            hear(np.pad(x, (0, max(features.least_samples(least) - len(x), 0))))
+            for x in varied_copies(record, copies, features, config.augmentation)
+        ]
+        frames = np.array([len(x) for x in heard], np.int32)
+        padded = [np.pad(x, [(0, frames.max() - len(x)), (0, 0)]) for x in heard]
+        return {
+            "features": np.stack(padded, axis=1).astype(np.float16),
+            "frames": frames,
+            "least_frames": np.array(least, np.int32),
+            "labels": np.array(labels, np.int32),
+        }
 
-    batch = functools.partial(augment, config.augmentation, log_mel)
-    settings = [config.features.model_dump(), config.model.stride]
-    return TrainingData(encode, ("features",), batch, settings, shortest_first=True, trims=True)
+    def adapt(store: ExampleStore) -> None:
+        if isinstance(features, Encoder):
+            sample = np.unique(np.linspace(0, len(store) - 1, _CLIPS_SAMPLED).astype(int))
+            found = (store[i] for i in sample)
+            features.layer.adapt_to([x["features"][: x["frames"][0], 0] for x in found])
 
-
-def evaluation_batches(records: list[Utterance], log_mel: LogMel) -> tf.data.Dataset:
-    """Batches of positions in `records`, features and their numbers of frames."""
-    hear = _hearing(log_mel, np.float32)
-    store = ExampleStore.temporary(
-        {**hear(record), "position": np.array(position)} for position, record in enumerate(records)
+    varied = config.augmentation.model_dump(include={"speed", "silence", "noise"})
+    return TrainingData(
+        functools.partial(side_by_side, example),
+        ("features",),
+        functools.partial(augment, config.augmentation, features),
+        [features.settings, stride, copies, varied],
+        shortest_first=True,
+        trims=True,
+        step_tokens=round(features.frame_seconds * FRAMES_PER_SECOND),
+        adapt=adapt,
     )
-    frames = store.shapes["features"][:, :1]
-    buckets = plan_buckets(frames, list(store.shapes.values()), max_tokens=_EVALUATION_FRAMES)
+
+
+def evaluation_batches(records: list[Utterance], features: Features) -> tf.data.Dataset:
+    """Batches of positions in `records`, features and their numbers of frames."""
+    hear = hearing(features)
+    dtype = np.float16 if isinstance(features, Encoder) else np.float32  # It has rounded them.
+
+    def examples() -> Iterator[Example]:
+        heard = side_by_side(lambda x: hear(audio.load(x.clip, features.sample_rate)), records)
+        for position, x in enumerate(heard):
+            frames = np.array(len(x), np.int32)
+            yield {"features": x.astype(dtype), "frames": frames, "position": np.array(position)}
+
+    store = ExampleStore.temporary(examples())
+    frames, most = store.shapes["features"][:, :1], _EVALUATION_SECONDS / features.frame_seconds
+    buckets = plan_buckets(frames, list(store.shapes.values()), max_tokens=round(most))
     batches = Batches(store, frames, buckets, seed=0, shortest_first=True)
 
     def without_filling(_: tf.Tensor, fields: dict[str, tf.Tensor]) -> tuple[tf.Tensor, ...]:
+        fields["features"] = tf.cast(fields["features"], tf.float32)
         return tuple(fields[x][fields["frames"] > 0] for x in ("position", "features", "frames"))
 
     return batches.dataset(lambda: (0, batches.steps)).map(without_filling)
 
 
-def _hearing(log_mel: LogMel, dtype: type[np.floating]) -> Callable[[Utterance], Example]:
-    @tf.function(input_signature=[tf.TensorSpec([None])], autograph=False)
-    def compute(samples: tf.Tensor) -> tf.Tensor:
-        return log_mel(samples[None], tf.shape(samples))[0][0]
-
-    def hear(record: Utterance) -> Example:
-        features = compute(audio.load(record.clip, log_mel.sample_rate)).numpy()
-        return {"features": features.astype(dtype), "frames": np.array(len(features), np.int32)}
-
-    return hear
-
-
 def augment(
-    config: AsrAugmentation, log_mel: LogMel, fields: dict[str, tf.Tensor], seed: tf.Tensor
+    config: AsrAugmentation, source: Features, fields: dict[str, tf.Tensor], seed: tf.Tensor
 ) -> Any:
-    """A change of speed scales time and frequency together, as playing the audio faster would."""
-    features, frames = tf.cast(fields["features"], tf.float32), fields["frames"]
-    rows, steps = tf.shape(features)[0], tf.shape(features)[1]
-    shape = [None, None, log_mel.bands]
+    """Take one copy of each clip, change its pace, and hide parts of it.
+
+    In spectra, a change of speed scales time and frequency together, as playing faster would.
+    """
+    rows, steps, copies, _ = tf.unstack(tf.shape(fields["features"]))
+    shape, is_spectra = [None, None, fields["features"].shape[3]], isinstance(source, LogMel)
     seeds = iter(tf.unstack(tf.random.split(seed, 5)))
+    copy = tf.random.stateless_uniform([rows], tf.random.fold_in(seed, 1), 0, copies, tf.int32)
+    features = tf.gather(fields["features"], copy, axis=2, batch_dims=1)
+    frames = tf.gather(fields["frames"], copy, batch_dims=1)
     speed, tempo = (
         tf.random.stateless_uniform([rows], next(seeds), 1 - change, 1 + change)
-        for change in (config.speed, config.tempo)
+        for change in (config.speed * is_spectra, config.tempo)
     )
     wanted = tf.cast(tf.round(tf.cast(frames, tf.float32) / (speed * tempo)), tf.int32)
     # A row must still be able to spell its labels, and must fit its bucket.
     new_frames = tf.minimum(tf.maximum(wanted, fields["least_frames"]), steps)
-    features = augmentation.resample_time(features, frames, new_frames)
-    features = augmentation.scale_frequencies(features, speed, log_mel)
-    features = augmentation.change_tone(tf.ensure_shape(features, shape), config.tone, next(seeds))
+    features = augmentation.resample_time(tf.cast(features, tf.float32), frames, new_frames)
+    real = tf.sequence_mask(new_frames, steps)[..., None]
 
-    seconds = tf.cast(new_frames, tf.float32) / FRAMES_PER_SECOND
-    hidden_frames = augmentation.random_spans(
-        steps, new_frames, config.time_masks * seconds, config.time_mask_width, next(seeds)
-    )
-    hidden_bands = augmentation.random_spans(
-        log_mel.bands,
-        tf.fill([rows], log_mel.bands),
-        tf.fill([rows], float(config.band_masks)),
-        config.band_mask_width,
-        next(seeds),
-    )
-    hidden_frames |= ~tf.sequence_mask(new_frames, steps)
-    features = tf.where(hidden_frames[:, :, None] | hidden_bands[:, None, :], 0.0, features)
+    tone_seed, time_seed, band_seed = seeds
+    counts = config.time_masks * source.frame_seconds * tf.cast(new_frames, tf.float32)
+    widest = config.time_mask_width / (source.frame_seconds * FRAMES_PER_SECOND)
+    hidden = augmentation.random_spans(steps, new_frames, counts, widest, time_seed)[..., None]
+    if isinstance(source, LogMel):
+        features = augmentation.scale_frequencies(features, speed, source)
+        features = augmentation.change_tone(
+            tf.ensure_shape(features, shape), config.tone, tone_seed
+        )
+        hidden_bands = augmentation.random_spans(
+            source.bands,
+            tf.fill([rows], source.bands),
+            tf.fill([rows], float(config.band_masks)),
+            config.band_mask_width,
+            band_seed,
+        )
+        features = tf.where(hidden | hidden_bands[:, None, :] | ~real, 0.0, features)
+    else:  # An encoder's vectors are far from zero.
+        features = tf.where(hidden, masked_mean(features, real), features)
     return {"features": tf.ensure_shape(features, shape), "frames": new_frames}, fields["labels"]

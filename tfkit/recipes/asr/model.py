@@ -7,11 +7,13 @@ and corrects (Nozaki and Komatsu 2021).
 """
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from tfkit.layers import CTC, BiLSTM
 from tfkit.layers.head import RowLosses, loss_of, with_loss
 from tfkit.ops.normalisation import rms_normalised
+from tfkit.pretrained.speech.stages import EncodedSpeech
 from tfkit.recipes.asr.config import AsrModel
 from tfkit.training.model import Model
 
@@ -45,11 +47,24 @@ class Subsampling(keras.layers.Layer):
 
 
 class AsrNetwork(Model):
-    """From `features` [B, T, M] and their count `frames` [B] to labels [B, T / stride]."""
+    """From `features` [B, T, M] and their count `frames` [B] to labels [B, T / stride].
 
-    def __init__(self, config: AsrModel, bands: int, classes: int) -> None:
+    A `pretrained` encoder takes the place of the convolutions. Given the kernel and bias of its
+    `head`, the CTC layer reads its last layer too, and starts out as that head.
+    """
+
+    def __init__(
+        self,
+        config: AsrModel,
+        bands: int,
+        classes: int,
+        pretrained: EncodedSpeech | None = None,
+        head: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
         super().__init__(name="asr")
-        self.subsampling = Subsampling(config)
+        self.subsampling = None if pretrained else Subsampling(config)
+        self.pretrained = pretrained
+        self._head_inputs = len(head[0]) if head else 0
         self.recurrences = [
             BiLSTM(
                 config.units, cell_clip=config.cell_clip, recurrent_dropout=config.recurrent_dropout
@@ -60,11 +75,14 @@ class AsrNetwork(Model):
         self.ctc = CTC(classes)
         self._guess_weight = config.guess_weight if config.layers > 1 else 0
 
-        self.subsampling(tf.zeros([1, 8, bands]), tf.constant([8]))
+        if self.subsampling:
+            self.subsampling(tf.zeros([1, 8, bands]), tf.constant([8]))
         stream_shape = (None, None, 2 * config.units)
         for recurrence in self.recurrences:
             recurrence.build(stream_shape)
-        self.ctc.build(stream_shape)
+        self.ctc.build((None, None, 2 * config.units + self._head_inputs))
+        if head:
+            self.ctc.set_weights([np.pad(head[0], [(2 * config.units, 0), (0, 0)]), head[1]])
         if self._guess_weight:
             self.feedback = keras.layers.Dense(2 * config.units, use_bias=False)
             self.feedback.build((None, None, classes))
@@ -97,12 +115,22 @@ class AsrNetwork(Model):
         def read(stream: tf.Tensor) -> tf.Tensor:
             return self.dropout(rms_normalised(stream), training=training)
 
-        stream, mask = self.subsampling(features, frames)
+        def for_head(stream: tf.Tensor) -> tf.Tensor:
+            if not self._head_inputs:
+                return read(stream)
+            return tf.concat([read(stream), vectors[..., -self._head_inputs :]], axis=2)
+
+        if self.subsampling:
+            stream, mask = self.subsampling(features, frames)
+        else:
+            assert self.pretrained is not None
+            stream, vectors = self.pretrained(features, frames, training=training)
+            mask = tf.sequence_mask(frames, tf.shape(stream)[1])
         readings = []
         for depth, recurrence in enumerate(self.recurrences):
             if depth and self._guess_weight:
-                readings.append(read(stream))
+                readings.append(for_head(stream))
                 guess, _ = self.ctc.logits(readings[-1], mask=mask)
                 stream += self.feedback(tf.nn.softmax(guess))
             stream += recurrence(read(stream), mask=mask, training=training)
-        return [*readings, read(stream)], mask
+        return [*readings, for_head(stream)], mask

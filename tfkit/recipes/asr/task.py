@@ -3,7 +3,8 @@
 import functools
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -13,7 +14,7 @@ import tensorflow as tf
 from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.export.serving import Serving, trace
-from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
+from tfkit.features.log_mel import LogMel
 from tfkit.inference.backend import Card
 from tfkit.inference.ngram.search import BeamSearch
 from tfkit.inference.speech.predictor import SpeechPredictor
@@ -21,22 +22,34 @@ from tfkit.ops.ctc import length_mask
 from tfkit.ops.ctc_decoding import ctc_decode
 from tfkit.recipes.asr import examples, language_model, scoring
 from tfkit.recipes.asr.config import AsrConfig
+from tfkit.recipes.asr.encoder import Encoder
 from tfkit.recipes.asr.model import AsrNetwork
 from tfkit.store.tf_data import without_autotune
 from tfkit.tasks.growth import Growth, unlikely_classes
-from tfkit.tasks.recipe import Evaluation, StoredRun, Task, TrainingData
+from tfkit.tasks.recipe import Evaluation, StoredRun, Task, TrainingData, Vocabularies
 
 _log = logging.getLogger(__name__)
 
 
 class AsrTask(Task):
-    def __init__(self, config: AsrConfig, characters: list[str]) -> None:
+    def __init__(self, config: AsrConfig, vocabularies: Vocabularies) -> None:
         self._config = config
-        self._alphabet = Alphabet(characters)
-        self._log_mel = LogMel(config.features.sample_rate, config.features.bands)
+        self._alphabet = Alphabet(vocabularies["characters"])
+        self._encoder = encoder = Encoder(config, vocabularies) if config.model.encoder else None
+        self._front = encoder or LogMel(**config.features.model_dump())
         self._search: BeamSearch | None = None
         self._search_card: Card = {}
-        self.model = AsrNetwork(config.model, config.features.bands, len(characters))
+        pretrained = (encoder.layer, encoder.head) if encoder else (None, None)
+        self.model = AsrNetwork(
+            config.model, config.features.bands, len(self._alphabet), *pretrained
+        )
+
+    def files(self) -> Mapping[str, Path]:
+        return self._encoder.files if self._encoder else {}
+
+    def pretrained_weights(self) -> Sequence[keras.Variable]:
+        tuned = self._encoder.layer.tuned if self._encoder else None
+        return list(tuned.trainable_weights) if tuned else []
 
     def compile(self, optimizer: keras.optimizers.Optimizer) -> None:
         self.model.compile(optimizer)
@@ -54,10 +67,12 @@ class AsrTask(Task):
             )
 
     def training_data(self, records: Sequence[Utterance]) -> TrainingData:
-        return examples.training_data(self._alphabet, self._log_mel, self._config)
+        if self._encoder:
+            _log.info("encoder: %s", self._encoder.summary)
+        return examples.training_data(records, self._alphabet, self._front, self._config)
 
     def evaluation_batches(self, records: list[Utterance]) -> tf.data.Dataset:
-        return without_autotune(examples.evaluation_batches(records, self._log_mel))
+        return without_autotune(examples.evaluation_batches(records, self._front))
 
     def score(self, records: list[Utterance], batches: tf.data.Dataset) -> Evaluation:
         began = time.monotonic()
@@ -72,14 +87,15 @@ class AsrTask(Task):
             tf.TensorSpec([None, None], tf.float32, "audio"),
             tf.TensorSpec([None], tf.int32, "lengths"),
         ]
-        rate, decoding = self._log_mel.sample_rate, self._config.decoding
+        rate, decoding = self._front.sample_rate, self._config.decoding
+        stride = 1 if self._encoder else self._config.model.stride
         card: Card = {
             "predictor": "speech",
             "remark": f"It takes mono audio at {rate} Hz, and decodes greedily.",
             "sample_rate": rate,
             "characters": self._alphabet.spellings,
-            "step_seconds": self._config.model.stride / FRAMES_PER_SECOND,
             "cutting": decoding.cutting._asdict(),
+            "step_seconds": round(self._front.frame_seconds * stride, 6),
             **self._config.data.normaliser.card(),
             **self._search_card,
         }
@@ -90,7 +106,7 @@ class AsrTask(Task):
             return self._recognise(*self._features(audio, lengths))
 
         weights = [weight.value for weight in self.model.weights]
-        return Serving(self._serve, inputs, weights, predict, card)
+        return Serving(self._serve, inputs, [*weights, *self._front.resources], predict, card)
 
     @functools.cached_property
     def predictor(self) -> SpeechPredictor:
@@ -113,7 +129,7 @@ class AsrTask(Task):
         heard, _ = length_mask(lengths, audio, "lengths")
         lengths = tf.math.count_nonzero(heard, axis=1, dtype=tf.int32)
         # One sample of padding gives even a batch of no sound a frame.
-        return self._log_mel(tf.pad(audio, [[0, 0], [0, 1]]), lengths)
+        return self._front(tf.pad(audio, [[0, 0], [0, 1]]), lengths)
 
     def _serve(self, audio: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
         log_probs, steps = self.model.log_probs(*self._features(audio, lengths))
@@ -130,7 +146,8 @@ class AsrTask(Task):
 
     @functools.cached_property
     def _recognise_batch(self) -> Any:
-        inputs = [tf.TensorSpec([None, None, self._log_mel.bands]), tf.TensorSpec([None], tf.int32)]
+        width = self._encoder.layer.input_size if self._encoder else self._config.features.bands
+        inputs = [tf.TensorSpec([None, None, width]), tf.TensorSpec([None], tf.int32)]
         return trace(self._recognise, inputs)
 
     def _decoded(self, batches: tf.data.Dataset) -> Iterator[tuple[int, np.ndarray, list[int]]]:

@@ -16,7 +16,8 @@ from tfkit.segmentation.learning import learn_conventions
 from tfkit.tasks.growth import extended
 from tfkit.tasks.recipe import Mistake, Task, Vocabularies
 from tfkit.tasks.tagging.new_labels import check_labels, labels_of
-from tfkit.tasks.tagging.recipe import TaggingRecipe, document_of, encoder_digests
+from tfkit.tasks.tagging import pretrained
+from tfkit.tasks.tagging.recipe import TaggingRecipe, document_of
 
 
 class SrlRecipe(TaggingRecipe):
@@ -34,7 +35,11 @@ class SrlRecipe(TaggingRecipe):
         sentences = (next(same) for _, same in itertools.groupby(train, lambda x: x.words))
         samples = ((x.words, None) for first in sentences for x in (first, *first.unmarked))
         conventions = {"conventions": [learn_conventions(samples).to_json()]}
-        return encoder_digests(config.model) | build_vocabularies(train, config.model) | conventions
+        return (
+            pretrained.record_of(config.model)
+            | build_vocabularies(train, config.model)
+            | conventions
+        )
 
     def grown(
         self, known: Vocabularies, train: Sequence[Proposition], config: SrlConfig

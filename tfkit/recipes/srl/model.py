@@ -17,7 +17,7 @@ from tfkit.features.word_features import PADDING_ID
 from tfkit.layers import CRF, LSTM, BiLSTM, Embedding
 from tfkit.layers.head import RowLosses, with_loss
 from tfkit.ops.normalisation import rms_normalised
-from tfkit.pretrained.stages import EncodedWords
+from tfkit.pretrained.text.stages import EncodedWords
 from tfkit.recipes.srl.config import SrlModel
 from tfkit.tasks.recipe import Vocabularies
 from tfkit.tasks.tagging.words import feature_embedding, sequence_dropout

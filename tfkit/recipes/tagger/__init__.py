@@ -19,8 +19,8 @@ from tfkit.segmentation.learning import learn_conventions
 from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.growth import extended
 from tfkit.tasks.recipe import Mistake, Task, Vocabularies
-from tfkit.tasks.tagging import scores
-from tfkit.tasks.tagging.recipe import TaggingRecipe, document_of, encoder_digests
+from tfkit.tasks.tagging import pretrained, scores
+from tfkit.tasks.tagging.recipe import TaggingRecipe, document_of
 
 
 class TaggerRecipe(TaggingRecipe):
@@ -46,7 +46,9 @@ class TaggerRecipe(TaggingRecipe):
         if tag_set.labels_in(learnt):  # A label is of a whole example, of however many sentences.
             longest = max(record.length for record in train)
             conventions = dataclasses.replace(conventions, passage_words=longest)
-        return encoder_digests(config.model) | learnt | {"conventions": [conventions.to_json()]}
+        return (
+            pretrained.record_of(config.model) | learnt | {"conventions": [conventions.to_json()]}
+        )
 
     def grown(
         self, known: Vocabularies, train: Sequence[Sentence], config: TaggerConfig

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from tfkit.layers import CRF, BiLSTM
 from tfkit.layers.head import RowLosses, with_loss
-from tfkit.pretrained.stages import EncodedWords
+from tfkit.pretrained.text.stages import EncodedWords
 from tfkit.recipes.tagger.config import TaggerModel
 from tfkit.recipes.tagger.tag_set import labels_in, scheme_in
 from tfkit.recipes.tagger.words import Ids, WordEncoder

@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfkit.corpora.records import in_chunks
-from tfkit.pretrained.stages import load_stages
-from tfkit.pretrained.tokenizer import PADDING
+from tfkit.pretrained.stage import PADDING
+from tfkit.pretrained.text.stages import load_stages
 from tfkit.store.cache import cached
 from tfkit.store.examples import Example, ExampleStore
 from tfkit.store.joining import SharedFields
@@ -32,19 +32,18 @@ class Encoder:
     """`frozen` maps words to what `layer`, a part of the model, takes."""
 
     def __init__(self, config: TaggingModel, vocabularies: Vocabularies) -> None:
-        files, digests, read, frozen, standardise = pretrained.as_recorded(config, vocabularies)
+        choice = pretrained.as_recorded(config, vocabularies)
         self.frozen, self.layer = load_stages(
-            files,
-            read,
-            frozen,
+            choice.files,
+            choice.read,
+            choice.frozen,
             size=config.encoder_size,
             dropout=config.encoder_dropout,
-            standardise_tuned=standardise,
+            standardise_tuned="encoder_version" in vocabularies,
         )
-        self.files = {f"{pretrained.FOLDER}/{path.name}": path for path in files.paths()}
-        self._sources = [digests, read, frozen, files.architecture.padding_id]
-        name = " at ".join([str(config.encoder), *vocabularies.get("encoder_commit", [])])
-        self._summary = f"{name}, read at layers {read}, with {frozen} frozen"
+        self.files, self._summary = choice.copies(), choice.summary(config, vocabularies)
+        padding_id = choice.files.architecture.padding_id
+        self._sources = [choice.digests, choice.read, choice.frozen, padding_id]
 
     def for_training(self, records: Sequence[Worded]) -> SharedFields:
         """It also adapts `layer` to them."""

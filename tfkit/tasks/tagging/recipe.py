@@ -1,20 +1,15 @@
 """What is alike, before there is a model, in every recipe whose examples are rows of words."""
 
-import logging
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from tfkit.corpora.split import Reason, Split
 from tfkit.corpora.text import Place
-from tfkit.tasks.recipe import Recipe, Vocabularies
-from tfkit.tasks.tagging import pretrained
-from tfkit.tasks.tagging.config import TaggingModel, unused_encoder_settings
-
-_log = logging.getLogger(__name__)
+from tfkit.tasks.encoder.recipe import EncoderRecipe
+from tfkit.tasks.recipe import Vocabularies
 
 
 class Worded(Protocol):
@@ -28,13 +23,9 @@ class Worded(Protocol):
     def words(self) -> tuple[str, ...]: ...
 
 
-class TaggingRecipe(Recipe):
+class TaggingRecipe(EncoderRecipe):
     metric = "f1"
     higher_is_better = True
-
-    def check(self, config: Any) -> None:
-        for name in unused_encoder_settings(config):
-            _log.warning("%s does nothing without model.encoder. Name one, or leave it out.", name)
 
     def within_limits(self, split: Split[Any], name: str, config: Any) -> Split[Any]:
         if (most := config.data.max_length) is None:
@@ -50,17 +41,6 @@ class TaggingRecipe(Recipe):
     def identity(self, record: Any) -> dict[str, Any]:
         fields = self.fields(record).items()
         return {name: x for name, x in fields if name != "document" and x is not None}
-
-    def with_copies(self, config: Any, run: Path) -> Any:
-        if config.model.encoder is None:
-            return config
-        copy = {"encoder": str(run.absolute() / pretrained.FOLDER), "encoder_revision": None}
-        return config.model_copy(update={"model": config.model.model_copy(update=copy)})
-
-
-def encoder_digests(config: TaggingModel) -> Vocabularies:
-    """They tie a run to its encoder's files, as its vocabularies tie it to its words."""
-    return pretrained.record_of(config) if config.encoder else {}
 
 
 def document_of(record: Worded) -> str:

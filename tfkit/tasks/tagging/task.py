@@ -49,10 +49,11 @@ class TaggingTask(Task):
         """`lookup` holds the tables that `encode` reads."""
         self.encoder: Encoder | None = encoder_of(config.model, vocabularies)
         self._lookup, self._calibrates = lookup, config.training.calibrate
-        self._card = card | {"splitting": config.decoding.model_dump()}
+        self._card = card | {"splitting": config.decoding.model_dump(exclude={"span_bonus"})}
         # A run that has stored no normal form shows it in its words.
         stored: Card = next(iter(vocabularies.get("conventions", [])), {})
         self._card["conventions"] = {"normal_form": normal_form_of(known_words)} | stored
+        self._span_bonus = config.decoding.span_bonus
         self._probe_words = [*known_words[:500], "Zoë", "語", "42", "Unheard-of", "🙂", "\u200b"]
 
     @abc.abstractmethod
@@ -175,7 +176,8 @@ class TaggingTask(Task):
         inputs = dict(zip(self.other_inputs, others, strict=True))
         features, mask, outputs = self.encode(with_padding(words), inputs | frozen)
         crf = self.model.crf
-        best = crf(features, mask=mask)
+        opens_span = np.array([tag.startswith(("B-", "S-")) for tag in crf.tags], np.float32)
+        best = crf(features, mask=mask, bonus=self._span_bonus * opens_span)
         outputs["tags"] = tf.where(mask, tf.gather(list(crf.tags), best), "")
         if confidence:
             outputs["confidence"] = crf.confidence(features, mask=mask, tags=best)

@@ -4,19 +4,17 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tfkit.pretrained.byte_pairs import BytePairs
-from tfkit.pretrained.tokenizer_files import (
+from tfkit.pretrained.stage import CONTEXT, FIRST_WORD, PADDING
+from tfkit.pretrained.text.byte_pairs import BytePairs
+from tfkit.pretrained.text.tokenizer_files import (
     Spec,
     kind_of,
     normalizers_of,
     opened_tokenizer,
     splitters_of,
 )
-from tfkit.pretrained.unigram import Unigram
-from tfkit.pretrained.word_pieces import WordPieces
-
-# A subword's slot marks it as padding, as context only, or as part of word `slot - FIRST_WORD`.
-PADDING, CONTEXT, FIRST_WORD = 0, 1, 2
+from tfkit.pretrained.text.unigram import Unigram
+from tfkit.pretrained.text.word_pieces import WordPieces
 
 
 class Tokenizer(tf.Module):

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfkit.features.tables import table_of
-from tfkit.pretrained.character_map import CharacterMap
+from tfkit.pretrained.text.character_map import CharacterMap
 
 _SPACE_MARK = "\u2581"
 _SPACE = r"[\t-\r\x{85}\p{Z}]"

@@ -1,12 +1,12 @@
 """Reads a `tokenizer.json`, or a `vocab.txt` as if it were one, and refuses unknown rules."""
 
 import contextlib
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tfkit.errors import DataError, UsageError
+from tfkit.pretrained.files import read_object
 
 TOKENIZER, VOCABULARY = "tokenizer.json", "vocab.txt"
 _SETTINGS, _ADDED = BESIDE_VOCABULARY = ("tokenizer_config.json", "added_tokens.json")
@@ -65,13 +65,6 @@ def normalizers_of(spec: Spec) -> list[Spec]:
 
 def splitters_of(spec: Spec) -> list[Spec]:
     return _steps(spec["pre_tokenizer"], "pretokenizers")
-
-
-def read_object(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (RecursionError, TypeError, ValueError) as error:
-        raise DataError(f"{path} is not a JSON object ({error}). Restore it.") from error
 
 
 def _steps(part: Spec | None, key: str) -> list[Spec]:

@@ -1,0 +1,1 @@
+"""Whisper's encoder and wav2vec2, from raw audio."""

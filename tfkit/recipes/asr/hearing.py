@@ -1,0 +1,70 @@
+"""The features of whole clips: as they are, or as the varied copies that training keeps."""
+
+import concurrent.futures
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+import tensorflow as tf
+
+from tfkit.corpora.records import in_chunks
+from tfkit.corpora.speech import audio
+from tfkit.corpora.speech.utterance import Utterance
+from tfkit.features import silence
+from tfkit.features.log_mel import LogMel
+from tfkit.recipes.asr.config import AsrAugmentation, AsrConfig
+from tfkit.recipes.asr.encoder import Encoder
+
+Features = LogMel | Encoder
+Hear = Callable[[np.ndarray], np.ndarray]
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+
+_MOST_COPIES = 5
+_SECONDS_OF_COPIES = {Encoder: 45 * 60, LogMel: 3 * 3600}
+_MOST_THREADS = 8
+
+
+def hearing(features: Features) -> Hear:
+    """Return the function from one clip's samples to its features [T, W]."""
+
+    @tf.function(input_signature=[tf.TensorSpec([None])], autograph=False)
+    def compute(samples: tf.Tensor) -> tf.Tensor:
+        found, frames = features(samples[None], tf.shape(samples))
+        return found[0, : frames[0]]
+
+    graph = compute.get_concrete_function()
+    return lambda samples: np.asarray(graph(tf.constant(samples)).numpy())
+
+
+def side_by_side(function: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out]:
+    """Map in order, on all cores. One clip's ops are too small to keep them busy."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    with concurrent.futures.ThreadPoolExecutor(threads) as pool:
+        for chunk in in_chunks(items, 8 * threads):
+            yield from pool.map(function, chunk)
+
+
+def count_copies(train: Sequence[Utterance], features: Features, config: AsrConfig) -> int:
+    if config.augmentation.copies:
+        return config.augmentation.copies
+    seconds = sum(utterance.seconds for utterance in train)
+    return min(max(math.floor(_SECONDS_OF_COPIES[type(features)] / seconds), 1), _MOST_COPIES)
+
+
+def varied_copies(
+    utterance: Utterance, copies: int, features: Features, config: AsrAugmentation
+) -> Iterator[np.ndarray]:
+    """Yield the samples of each copy. They depend on the clip alone, so seeds share the cache."""
+    rate, random = features.sample_rate, np.random.default_rng(list(utterance.digest))
+    samples = audio.load(utterance.clip, rate)
+    # All get the same amount, since a batch is padded to the longest.
+    added = round(rate * silence.draw_seconds(config.silence, random))
+    for copy in range(copies):
+        changed = samples
+        if copy and isinstance(features, Encoder):  # Spectra change speed in each batch.
+            speed = round(random.uniform(1 - config.speed, 1 + config.speed), 2)
+            changed = audio.resample(samples, round(rate * speed), rate)
+        yield silence.with_silence(changed, added, random.random() < config.noise, random)

@@ -1,0 +1,1 @@
+"""What is alike in every recipe that can stand on a pretrained encoder."""
