@@ -24,7 +24,8 @@ class CRF(Head):
     Call it on features [B, T, D], which it projects to tag scores. As an output of a `tfkit.Model`
     it needs no loss argument: it trains on the mean negative log-likelihood of a sequence. Targets
     are tag ids, [B, T], or for partial labels the allowed tags as flags, [B, T, K]. The targets of
-    masked steps are never read.
+    masked steps are never read. A call may be given a `bonus`, [K], which is added to each tag's
+    score in decoding and not in the loss.
 
     Args:
         num_tags: The number of tags. It may be left out when `tags` is given.

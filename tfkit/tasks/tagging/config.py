@@ -2,9 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, (
-    PositiveInt,
-)
+from pydantic import Field, PositiveInt
 
 from tfkit.tasks.config import Config, CorpusConfig, LayerSize, Section
 from tfkit.tasks.encoder.config import EncoderModel, EncoderTraining
