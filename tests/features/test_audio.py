@@ -4,7 +4,8 @@ import tensorflow as tf
 
 from tests.sounds import spoken, tone
 from tests.support import normal
-from tfkit.features import augmentation
+from tfkit.features import augmentation, silence
+from tfkit.features.level import levelled
 from tfkit.features.log_mel import LogMel
 
 LOG_MEL = LogMel(16000, 40)
@@ -70,3 +71,29 @@ def test_random_spans_keep_to_their_limits_and_counts():
     assert not hidden[:, 60:].any()
     assert hidden.sum(axis=1).max() == 10
     assert hidden.sum(axis=1).mean() == pytest.approx(0.5 * 5, rel=0.1)
+
+
+@pytest.mark.parametrize("noise", [0, 0.001])
+def test_silence_around_speech_leaves_its_features_and_its_level_alone(noise):
+    sound = (spoken("abc") + 0.01).astype("float32")
+    longer = noise * normal(len(sound) + 160_000)
+    longer[80_000:-80_000] = sound
+    inside = slice(502, 498 + len(sound) // 160)
+    np.testing.assert_allclose(features_of(longer)[inside], features_of(sound)[2:-2], atol=0.02)
+    whole_clip = LogMel(16000, 40, "clip")(tf.constant([longer]), tf.constant([len(longer)]))[0]
+    assert np.abs(whole_clip[0, inside] - features_of(sound)[2:-2]).mean() > 0.5
+
+    alone, padded = (levelled(x[None], tf.constant([len(x)]), 160)[0] for x in (sound, 99 * longer))
+    assert np.std(padded[80_000:-80_000]) == pytest.approx(np.std(alone), rel=0.01)
+
+
+def test_added_noise_is_as_far_below_the_clip_as_promised_and_silence_is_shared():
+    sound, random = spoken("abc").astype("float32"), np.random.default_rng(0)
+    starts = [np.flatnonzero(silence.with_silence(sound, 900, False, random))[0] for _ in range(99)]
+    assert min(starts) < 100 < 800 < max(starts) <= 900
+    added = [silence.with_silence(sound, 0, True, random) - sound for _ in range(99)]
+    decibels = [20 * np.log10(sound.std() / x.std()) for x in added if x.any()]
+    assert 14 < min(decibels) < 20
+    assert 45 < max(decibels) < 51
+    seconds = np.array([silence.draw_seconds(0.25, random) for _ in range(4000)])
+    assert (seconds.mean(), np.mean(seconds == 0)) == pytest.approx((0.25, 0.5), rel=0.12)

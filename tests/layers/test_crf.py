@@ -11,6 +11,7 @@ import tfkit
 from tests.oracles import crf as oracle
 from tests.support import normal, randomise
 from tfkit.layers import CRF
+from tfkit.layers.head import loss_of
 from tfkit.ops.kernels import portable
 
 BIO = ["O", "B-A", "I-A", "B-B", "I-B"]
@@ -173,3 +174,14 @@ def test_names_without_spans_are_not_constrained():
 def test_bad_arguments_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         CRF(**options)
+
+
+def test_a_bonus_picks_the_best_path_of_the_changed_scores_and_leaves_the_loss():
+    crf = CRF(3)
+    features, bonus = tf.constant(normal(1, 4, 5)), np.array([0, 3, -1], "float32")
+    crf.build(features.shape)
+    paths, logs = (x[0].numpy() for x in randomise(crf).n_best(features, 3**4))
+    favoured = crf(features, bonus=bonus)
+    best = paths[np.argmax(logs + bonus[paths].sum(axis=1))]
+    assert favoured[0].numpy().tolist() == best.tolist() != paths[0].tolist()
+    np.testing.assert_allclose(loss_of(favoured)(paths[:1]).values, -logs[:1], rtol=1e-5)

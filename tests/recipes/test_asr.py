@@ -74,3 +74,16 @@ def test_augmentation_never_makes_a_label_impossible_or_fills_an_empty_row():
     assert (new[:, 0].min(), new[:, 1].max(), new[:, 2].max()) == (39, 50, 0)
     assert new[:, 0].max() > 40
     assert new[:, 1].min() < 50
+
+
+def test_each_row_of_a_batch_is_one_of_its_clips_copies():
+    inputs = {
+        "features": tf.ones([300, 9, 3, 8]) * [[1.0], [2.0], [3.0]],
+        "frames": tf.constant([[7, 8, 9]] * 300),
+        "least_frames": tf.ones([300], tf.int32),
+        "labels": None,
+    }
+    plain = AsrAugmentation(speed=0, tempo=0, tone=0, band_masks=0, time_masks=0)
+    changed, _ = examples.augment(plain, LogMel(16000, 8), inputs, [1, 2])
+    np.testing.assert_allclose(changed["features"][:, 0, 0] + 6, changed["frames"], atol=1e-4)
+    assert np.bincount(changed["frames"])[7:].min() > 70

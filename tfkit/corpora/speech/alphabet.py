@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tfkit.corpora.words import WORD, words
+from tfkit.corpora.words import WORD, joined, words
 
 BLANK = 0
 
@@ -51,6 +51,11 @@ class Alphabet:
 
     def decode(self, labels: Iterable[int]) -> str:
         return " ".join("".join(self.spellings[label] for label in labels).split())
+
+    def joined(self, texts: Iterable[str]) -> str:
+        """Return the text of a recording, from those of its utterances."""
+        spoken = list(filter(None, texts))
+        return " ".join(spoken) if self.has_tokens else joined(spoken)
 
     def words(self, text: str) -> list[str]:
         """A token is one word, whatever its script."""

@@ -16,7 +16,7 @@ from tfkit.corpora.reading import Reading
 from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.text import Place
-from tfkit.corpora.words import joined, words
+from tfkit.corpora.words import words
 from tfkit.errors import InputError
 from tfkit.inference.backend import Arrays, batches_by_length
 from tfkit.inference.ngram.decoder import open_search
@@ -155,8 +155,7 @@ class SpeechPredictor(Predictor[Recording]):
         return _result(source, text, [segment], timed)
 
     def _whole(self, source: Source, utterances: list[AsrResult]) -> AsrResult:
-        texts = [x.text for x in utterances if x.text]
-        text = " ".join(texts) if self.alphabet.has_tokens else joined(texts)
+        text = self.alphabet.joined(x.text for x in utterances)
         segments = [segment for x in utterances for segment in x.segments]
         return _result(source, text, segments, [word for x in utterances for word in x.words])
 

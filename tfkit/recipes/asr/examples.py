@@ -1,7 +1,8 @@
 """Utterances as training examples, changed afresh in each epoch."""
 
 import functools
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from tfkit.corpora.speech.utterance import Utterance
 from tfkit.features import augmentation
 from tfkit.features.level import masked_mean
 from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
+from tfkit.inference.speech.cutting import Cutting, cut
 from tfkit.recipes.asr.config import AsrAugmentation, AsrConfig
 from tfkit.recipes.asr.encoder import Encoder
 from tfkit.recipes.asr.hearing import Features, count_copies, hearing, side_by_side, varied_copies
@@ -68,25 +70,35 @@ def training_data(
     )
 
 
-def evaluation_batches(records: list[Utterance], features: Features) -> tf.data.Dataset:
-    """Batches of positions in `records`, features and their numbers of frames."""
-    hear = hearing(features)
+def evaluation_batches(
+    records: list[Utterance], features: Features, cutting: Cutting
+) -> tf.data.Dataset:
+    """Batches of the pieces that `predict` would cut: places, features and numbers of frames.
+
+    A place is the position of a piece's clip in `records`, and the sample at which it starts.
+    """
+    hear, rate = hearing(features), features.sample_rate
     dtype = np.float16 if isinstance(features, Encoder) else np.float32  # It has rounded them.
 
-    def examples() -> Iterator[Example]:
-        heard = side_by_side(lambda x: hear(audio.load(x.clip, features.sample_rate)), records)
-        for position, x in enumerate(heard):
-            frames = np.array(len(x), np.int32)
-            yield {"features": x.astype(dtype), "frames": frames, "position": np.array(position)}
+    def examples(position: int) -> list[Example]:
+        pieces = cut(audio.blocks(records[position].clip, rate), rate, cutting)
+        heard = ((np.array([position, piece.start]), hear(piece.samples)) for piece in pieces)
+        return [
+            {"place": place, "features": x.astype(dtype), "frames": np.array(len(x), np.int32)}
+            for place, x in heard
+        ]
 
-    store = ExampleStore.temporary(examples())
+    found = itertools.chain.from_iterable(side_by_side(examples, range(len(records))))
+    if (first := next(found, None)) is None:
+        return tf.data.Dataset.range(0)
+    store = ExampleStore.temporary(itertools.chain([first], found))
     frames, most = store.shapes["features"][:, :1], _EVALUATION_SECONDS / features.frame_seconds
     buckets = plan_buckets(frames, list(store.shapes.values()), max_tokens=round(most))
     batches = Batches(store, frames, buckets, seed=0, shortest_first=True)
 
     def without_filling(_: tf.Tensor, fields: dict[str, tf.Tensor]) -> tuple[tf.Tensor, ...]:
         fields["features"] = tf.cast(fields["features"], tf.float32)
-        return tuple(fields[x][fields["frames"] > 0] for x in ("position", "features", "frames"))
+        return tuple(fields[x][fields["frames"] > 0] for x in ("place", "features", "frames"))
 
     return batches.dataset(lambda: (0, batches.steps)).map(without_filling)
 

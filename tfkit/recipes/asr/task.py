@@ -17,6 +17,7 @@ from tfkit.export.serving import Serving, trace
 from tfkit.features.log_mel import LogMel
 from tfkit.inference.backend import Card
 from tfkit.inference.ngram.search import BeamSearch
+from tfkit.inference.speech.cutting import Cutting
 from tfkit.inference.speech.predictor import SpeechPredictor
 from tfkit.ops.ctc import length_mask
 from tfkit.ops.ctc_decoding import ctc_decode
@@ -72,15 +73,18 @@ class AsrTask(Task):
         return examples.training_data(records, self._alphabet, self._front, self._config)
 
     def evaluation_batches(self, records: list[Utterance]) -> tf.data.Dataset:
-        return without_autotune(examples.evaluation_batches(records, self._front))
+        cutting = self._config.decoding.cutting
+        return without_autotune(examples.evaluation_batches(records, self._front, cutting))
 
     def score(self, records: list[Utterance], batches: tf.data.Dataset) -> Evaluation:
         began = time.monotonic()
-        found = {at: self._alphabet.decode(labels) for at, _, labels in self._decoded(batches)}
+        found: list[list[str]] = [[] for _ in records]
+        for (position, _), labels in sorted((x[0], x[2]) for x in self._decoded(batches)):
+            found[position].append(self._alphabet.decode(labels))
         if self._search:
             audio, taken = sum(record.seconds for record in records), time.monotonic() - began
             _log.info("Decoded %.0f s of audio at %.0f times real time.", audio, audio / taken)
-        return scoring.evaluation(records, [found[at] for at in range(len(records))])
+        return scoring.evaluation(records, list(map(self._alphabet.joined, found)))
 
     def serving(self) -> Serving:
         inputs = [
@@ -150,14 +154,18 @@ class AsrTask(Task):
         inputs = [tf.TensorSpec([None, None, width]), tf.TensorSpec([None], tf.int32)]
         return trace(self._recognise, inputs)
 
-    def _decoded(self, batches: tf.data.Dataset) -> Iterator[tuple[int, np.ndarray, list[int]]]:
-        """Each utterance's position, log probabilities and best labels."""
-        for positions, features, frames in batches:
+    def _decoded(
+        self, batches: tf.data.Dataset
+    ) -> Iterator[tuple[list[int], np.ndarray, list[int]]]:
+        """Each piece's place, log probabilities and best labels."""
+        for places, features, frames in batches:
             out = {name: x.numpy() for name, x in self._recognise_batch(features, frames).items()}
-            for row, position in enumerate(positions.numpy().tolist()):
+            for row, place in enumerate(places.numpy().tolist()):
                 log_probs = out["log_probs"][row, : out["steps"][row]]
                 labels = out["labels"][row, : out["label_lengths"][row]].tolist()
-                yield position, log_probs, self._search(log_probs) if self._search else labels
+                yield place, log_probs, self._search(log_probs) if self._search else labels
 
     def _log_probs_of(self, records: list[Utterance]) -> Iterator[tuple[int, np.ndarray]]:
-        return (found[:2] for found in self._decoded(self.evaluation_batches(records)))
+        """Each clip is heard whole."""
+        batches = examples.evaluation_batches(records, self._front, Cutting.of({}))
+        return ((place[0], x) for place, x, _ in self._decoded(without_autotune(batches)))
