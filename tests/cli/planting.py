@@ -8,19 +8,14 @@ import numpy as np
 from tfkit.cli.main import main
 from tfkit.recipes.asr import examples
 
-_hearing = examples._hearing
+_varied_copies = examples.varied_copies
 
 
-def _planting(log_mel, dtype):
-    def hear(record):
-        heard = _hearing(log_mel, dtype)(record)
-        if str(record.place).endswith("train.jsonl:3"):
-            heard["features"] = np.full_like(heard["features"], np.nan)
-        return heard
-
-    return hear
+def _planting(record, *settings):
+    is_planted = str(record.place).endswith("train.jsonl:3")
+    return (x * np.nan if is_planted else x for x in _varied_copies(record, *settings))
 
 
 if __name__ == "__main__":
-    examples._hearing = _planting
+    examples.varied_copies = _planting
     main()

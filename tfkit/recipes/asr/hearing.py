@@ -66,5 +66,5 @@ def varied_copies(
         changed = samples
         if copy and isinstance(features, Encoder):  # Spectra change speed in each batch.
             speed = round(random.uniform(1 - config.speed, 1 + config.speed), 2)
-            changed = audio.resample(samples, round(rate * speed), rate)
+            changed = np.concatenate([*audio.resampled([samples], round(rate * speed), rate)])
         yield silence.with_silence(changed, added, random.random() < config.noise, random)
