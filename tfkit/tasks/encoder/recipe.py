@@ -20,7 +20,7 @@ class EncoderRecipe(Recipe):
             for name in _changed(config, self.replaced_by_encoder):
                 _log.warning("%s does nothing with model.encoder. Leave one of them out.", name)
             return
-        for name in _changed(config, ["*.encoder_*"]):
+        for name in _changed(config, ["model.encoder_*", "training.encoder_*"]):
             _log.warning("%s does nothing without model.encoder. Name one, or leave it out.", name)
 
     def with_copies(self, config: Any, run: Path) -> Any:
@@ -31,7 +31,7 @@ class EncoderRecipe(Recipe):
 
 
 def _changed(config: Any, patterns: Iterable[str]) -> Iterator[str]:
-    """Yield the settings that match a pattern, and differ from their defaults."""
-    for section, values in config.model_dump(exclude_defaults=True, exclude={"recipe"}).items():
-        names = [f"{section}.{key}" for key in values]
-        yield from (name for pattern in patterns for name in fnmatch.filter(names, pattern))
+    """Return the settings that match a pattern, and differ from their defaults."""
+    changed = config.model_dump(exclude_defaults=True, exclude={"recipe"})
+    names = [f"{section}.{key}" for section, values in changed.items() for key in values]
+    return (name for pattern in patterns for name in fnmatch.filter(names, pattern))
