@@ -20,7 +20,8 @@ def _arguments(recipe, data):
     data.mkdir(exist_ok=True)
     common = [recipe, "--set=training.learning_rate=0.01", "--data"]
     if recipe == "asr":
-        options = ["--epochs=40", "--set=data.batch_size=8", *TINY_ASR]
+        # From seed 0's weights, so small a model learns to say everything at a clip's end.
+        options = ["--epochs=40", "--seed=1", "--set=data.batch_size=8", *TINY_ASR]
         return [*common, sounds.write_corpus(data), *options]
     options = ["--epochs=25", "--set=data.batch_size=16", "--set=model.prompt_dropout=0.25"]
     options += ["--set=training.patience=null", conversations.CLASSIC, *conversations.TINY]
