@@ -20,9 +20,9 @@ from tfkit.inference.backend import Card
 from tfkit.recipes.asr import language_model, pretrained, scoring, screening
 from tfkit.recipes.asr.config import AsrConfig
 from tfkit.recipes.asr.findings import check_transcripts
-from tfkit.validation.findings import Finding
 from tfkit.tasks.encoder.recipe import EncoderRecipe
 from tfkit.tasks.recipe import Mistake, Task, Vocabularies
+from tfkit.validation.findings import Finding
 
 
 class AsrRecipe(EncoderRecipe):

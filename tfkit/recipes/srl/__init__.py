@@ -15,8 +15,8 @@ from tfkit.recipes.srl.config import SrlConfig
 from tfkit.segmentation.learning import learn_conventions
 from tfkit.tasks.growth import extended
 from tfkit.tasks.recipe import Mistake, Task, Vocabularies
-from tfkit.tasks.tagging.new_labels import check_labels, labels_of
 from tfkit.tasks.tagging import pretrained
+from tfkit.tasks.tagging.new_labels import check_labels, labels_of
 from tfkit.tasks.tagging.recipe import TaggingRecipe, document_of
 
 
