@@ -16,7 +16,8 @@ nav:
       - Going on with new data: docs/start-from.md
       - Command line: docs/command-line.md
       - Finding the errors: docs/errors.md
-      - Pretrained encoders: docs/encoders.md
+      - Pretrained text encoders: docs/encoders.md
+      - Pretrained speech encoders: docs/speech-encoders.md
       - Validation: docs/validation.md
       - Long runs: docs/long-runs.md
       - Your own recipe or reader: docs/extending.md

@@ -7,7 +7,7 @@ import keras
 import pytest
 
 import tfkit
-from tests.fixtures import make, make_encoder, make_format_2, make_tuned
+from tests.fixtures import make, make_encoder, make_format_2, make_labelling, make_tuned
 from tests.support import ROOT, read_json, succeeds, tfkit_command
 from tfkit.inference.streaming import Argument
 
@@ -111,3 +111,11 @@ def test_a_run_of_records_of_format_2_goes_on(tmp_path):
     stored = unpacked("format-2", tmp_path / "stored")
     losses = make_format_2.resumed_losses(stored, tmp_path / "run")
     assert losses == pytest.approx(answer(stored, "resumed"), rel=1e-2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", make_labelling.RECIPES)
+def test_conventions_calibration_sentence_labels_and_found_predicates(recipe, tmp_path):
+    stored = unpacked("format-2-labelling", tmp_path)
+    for path in (f"{recipe}-run", f"{recipe}-export"):
+        assert_holds(make_labelling.results(stored / path), answer(stored, recipe))

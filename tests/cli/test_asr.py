@@ -28,6 +28,14 @@ def test_evaluate_scores_test_and_writes_the_aligned_errors(run, cli, tmp_path):
     assert "REF: ab  x\nHYP: ab ca" in (run / "eval/on-wrong.csv.errors.txt").read_text()
 
 
+def test_a_clip_with_no_speech_is_named_and_scored_as_missed(run, cli, tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.random.default_rng(0).normal(0, 0.1, 32000), 16000)
+    (tmp_path / "noise.csv").write_text("path,text\na.wav,ab ca\n")
+    done = cli("evaluate", run, "--json", "--data", tmp_path / "noise.csv")
+    assert json.loads(succeeds(done))["word_deletions"] == 2
+    assert f"No speech was found in 1 clip, such as {tmp_path / 'a.wav'}" in done.stderr
+
+
 def test_predict_takes_any_format_and_gives_word_times(run, cli, tmp_path):
     files = [sounds.record(tmp_path / "a.wav", "cab ab"), tmp_path / "b.mp3"]
     soundfile.write(files[1], np.tile(sounds.spoken("bc ca", 44100), (2, 1)).T, 44100)

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 import tfkit
 from tests import sounds
-from tests.support import ROOT, read_json, succeeds
+from tests.support import ROOT, json_lines, read_json, succeeds, tfkit_command
 from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.errors import UsageError
@@ -90,10 +90,10 @@ def test_outputs_are_those_of_transformers_alone_and_in_a_batch(small, name, fro
 
 
 @pytest.mark.large
-def test_full_sized_models_too(tmp_path):
-    files = sorted((ROOT.parent / "shared/data/an4").rglob("*.flac"))[::300]
+def test_full_sized_models_too(shared_data, tmp_path):
+    files = sorted((shared_data / "an4").rglob("*.flac"))[::300]
     speech = {path.stem: audio.load(Clip(path), 16000) for path in files}
-    clips = {name: x[: len(x) // 320 * 320] for name, x in (speech or CLIPS).items()}
+    clips = {name: x[: len(x) // 320 * 320] for name, x in speech.items()}
     names = ["openai/whisper-tiny", "openai/whisper-base", "facebook/wav2vec2-base-960h"]
     jobs = [{"folder": locate(name).folder} for name in names]
     for folder, expected in ask_transformers(jobs, clips, tmp_path):
@@ -178,10 +178,11 @@ def test_upper_layers_learn_and_the_run_and_its_export_need_no_original(small, t
     folder = shutil.copytree(small["whisper"][0], tmp_path / "encoder")
     (tmp_path / "data").mkdir()
     model = {"encoder": str(folder), "frozen_layers": 2, "layers": 1, "units": 24}
+    model["encoder_stride"] = 2
     settings = {"model": model | {"encoder_dropout": 0}, "augmentation.copies": 2}
     settings |= {"data.batch_size": 8, "data.boundaries": [999], "training.learning_rate": 0.02}
     data = sounds.write_corpus(tmp_path / "data")
-    tfkit.train("asr", data=data, out=tmp_path / "run", epochs=40, settings=settings)
+    tfkit.train("asr", data=data, out=tmp_path / "run", epochs=30, settings=settings)
     before = load_stages(locate(str(folder)), [3], 2, stride=2, size=4, dropout=0)[1].tuned
     shutil.rmtree(folder)
 
@@ -194,3 +195,20 @@ def test_upper_layers_learn_and_the_run_and_its_export_need_no_original(small, t
     shutil.rmtree(tmp_path / "run")
     heard = tfkit.load(tmp_path / "export").predict([x["audio"] for x in evaluation.predictions])
     assert [x.text for x in heard] == [x["text"] for x in evaluation.predictions]
+
+
+@pytest.mark.large
+def test_mandarin_on_six_replicas_with_one_dev_clip(shared_data, tmp_path):
+    data = shared_data / "aishell-samples"
+    settings = ["model.encoder=openai/whisper-tiny", "model.frozen_layers=3", "model.layers=1"]
+    settings += ["augmentation.copies=1", "training.keep=last", "data.boundaries=[9999]"]
+    run, options = tmp_path / "run", [f"--set={setting}" for setting in settings]
+    options += ["--data", data, "--out", run, "--replicas=6", "--epochs=60"]
+    trained = tfkit_command("train", "asr", *options)
+    succeeds(trained)
+    assert "dev: 1 example " in trained.stderr
+    assert "on 6 replicas" in trained.stderr
+    succeeds(tfkit_command("export", run, "--out", tmp_path / "export"))
+    heard = succeeds(tfkit_command("predict", tmp_path / "export", data / "wav", "--json"))
+    said = {line.split()[1] for line in (data / "text").read_text().splitlines()}
+    assert len(said & {row["text"] for row in json_lines(heard)}) >= 7

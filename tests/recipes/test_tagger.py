@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 from seqscore.encoding import get_encoding
 
+import tfkit
 from tfkit.corpora.tagged import read_sentences
 from tfkit.corpora.tagged.sentence import Sentence
 from tfkit.corpora.text import Place
@@ -87,3 +88,13 @@ def test_characters_keep_a_words_ends_and_are_alike_in_training_and_serving():
     assert spelled == ["語é", "abcdefgklmnopq", "a?", ""]
     (example,) = inputs.examples(train)
     np.testing.assert_equal(example, {name: ids[0, :2].numpy() for name, ids in served.items()})
+
+
+@pytest.mark.slow
+def test_a_span_bonus_trades_precision_for_recall(trained):
+    text = "Anna Berg moved to New York with a cat."
+    fewer, usual, more = (
+        tfkit.load(trained("tagger"), {"decoding.span_bonus": bonus}).predict(text).spans
+        for bonus in (-20, 0, 20)
+    )
+    assert len(fewer) < len(usual) < len(more)

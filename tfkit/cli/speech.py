@@ -16,7 +16,7 @@ import typer
 import tfkit
 from tfkit.cli import options, terminal
 from tfkit.cli.results import Printer
-from tfkit.corpora.speech.sound import BLOCK
+from tfkit.corpora.speech.audio.sound import BLOCK
 from tfkit.corpora.text import STANDARD_INPUT, Place
 from tfkit.display import counted
 from tfkit.errors import UsageError

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tfkit.corpora.speech import audio, pipes
-from tfkit.corpora.speech.sound import Sound, Undecodable
+from tfkit.corpora.speech import audio
+from tfkit.corpora.speech.audio import pipes
+from tfkit.corpora.speech.audio.sound import Sound, Undecodable
 from tfkit.errors import UsageError
 from tfkit.inference.predictor import Given
 from tfkit.inference.results import AsrResult

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfkit.corpora.speech.sound import BLOCK, NO_SOUND, NOT_FINITE, RATES, Sound
+from tfkit.corpora.speech.audio.sound import BLOCK, NO_SOUND, NOT_FINITE, RATES, Sound
 from tfkit.inference.predictor import Given
 
 _MOST_CHANNELS = 8

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tfkit.corpora.speech import audio
-from tfkit.corpora.speech.sound import Sound, no_such_channel
+from tfkit.corpora.speech.audio.sound import Sound, no_such_channel
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.errors import DataError, InputError, UsageError
 from tfkit.inference.predictor import Given

@@ -21,7 +21,7 @@ from pydantic import (
 from tfkit.corpora.reading import Column
 from tfkit.corpora.speech import FORMATS
 from tfkit.corpora.speech.audio import MAX_SECONDS
-from tfkit.corpora.speech.numerals import rules_for
+from tfkit.corpora.speech.transcripts.numerals import rules_for
 from tfkit.corpora.speech.transcripts import Normaliser
 from tfkit.inference.speech.cutting import Cutting
 from tfkit.tasks.config import (
@@ -141,9 +141,9 @@ class AsrAugmentation(Section):
 
 
 class AsrModel(EncoderModel):
-    encoder_stride: Stride | None = None
-    """How many of the encoder's 20 ms steps are averaged into one. With null it is 2, or 1 with the
-    encoder's head."""
+    encoder_stride: Stride = 1
+    """How many of the encoder's 20 ms steps are averaged into one. 2 halves the cache and the
+    BiLSTMs' work, and allows 25 characters a second."""
     encoder_head: bool | None = None
     """Whether to start from the encoder's own CTC layer. With null, it is used if there is one and
     it has half of train's characters."""
@@ -168,8 +168,8 @@ class AsrModel(EncoderModel):
 
     @property
     def stride(self) -> int:
-        """The least number of 10 ms frames that a step of the output can stand for."""
-        return 2 * (self.encoder_stride or 1) if self.encoder else math.prod(self.strides)
+        """The number of 10 ms frames that a step of the output stands for."""
+        return 2 * self.encoder_stride if self.encoder else math.prod(self.strides)
 
 
 def _as_entries(value: object) -> object:

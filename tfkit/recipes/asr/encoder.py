@@ -17,18 +17,17 @@ class Encoder:
     def __init__(self, config: AsrConfig, vocabularies: Vocabularies) -> None:
         choice, model = pretrained.as_recorded(config, vocabularies), config.model
         has_head = pretrained.HEAD in vocabularies
-        stride = model.encoder_stride or (1 if has_head else 2)
         self._frozen, self.layer = load_stages(
             choice.files,
             choice.read,
             choice.frozen,
-            stride=stride,
+            stride=model.encoder_stride,
             size=2 * model.units,
             dropout=model.encoder_dropout,
         )
         self.sample_rate, self.frame_seconds = self._frozen.sample_rate, self._frozen.frame_seconds
         self.resources, self.files = self._frozen.resources, choice.copies()
-        self.settings = [choice.read, choice.frozen, stride]
+        self.settings = [choice.read, choice.frozen, model.encoder_stride]
         self.summary = choice.summary(model, vocabularies) + ", from its CTC head" * has_head
         head = pretrained.head_in(choice, config) if has_head else None
         self.head: tuple[np.ndarray, np.ndarray] | None

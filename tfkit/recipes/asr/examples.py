@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,10 +12,11 @@ import tensorflow as tf
 from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Utterance
+from tfkit.display import counted
 from tfkit.features import augmentation
 from tfkit.features.level import masked_mean
 from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
-from tfkit.inference.speech.cutting import Cutting, cut
+from tfkit.inference.speech.cutting import Cutting, Piece, cut
 from tfkit.recipes.asr.config import AsrAugmentation, AsrConfig
 from tfkit.recipes.asr.encoder import Encoder
 from tfkit.recipes.asr.hearing import Features, count_copies, hearing, side_by_side, varied_copies
@@ -24,6 +26,8 @@ from tfkit.store.examples import Example, ExampleStore
 from tfkit.store.sampler import Batches
 from tfkit.tasks.recipe import TrainingData
 
+_log = logging.getLogger(__name__)
+NO_SPEECH = -1
 _EVALUATION_SECONDS = 160
 _CLIPS_SAMPLED = 64
 
@@ -76,22 +80,28 @@ def evaluation_batches(
     """Batches of the pieces that `predict` would cut: places, features and numbers of frames.
 
     A place is the position of a piece's clip in `records`, and the sample at which it starts.
+    A clip with no speech has a token piece, which starts at `NO_SPEECH`.
     """
     hear, rate = hearing(features), features.sample_rate
     dtype = np.float16 if isinstance(features, Encoder) else np.float32  # It has rounded them.
 
-    def examples(position: int) -> list[Example]:
+    def examples(position: int) -> Iterator[Example]:
         pieces = cut(audio.blocks(records[position].clip, rate), rate, cutting)
-        heard = ((np.array([position, piece.start]), hear(piece.samples)) for piece in pieces)
-        return [
-            {"place": place, "features": x.astype(dtype), "frames": np.array(len(x), np.int32)}
-            for place, x in heard
-        ]
+        for start, samples in list(pieces) or [Piece(NO_SPEECH, np.zeros(1, np.float32))]:
+            if start == NO_SPEECH:
+                silent.append(position)
+            heard, place = hear(samples).astype(dtype), np.array([position, start])
+            yield {"place": place, "features": heard, "frames": np.array(len(heard), np.int32)}
 
-    found = itertools.chain.from_iterable(side_by_side(examples, range(len(records))))
-    if (first := next(found, None)) is None:
-        return tf.data.Dataset.range(0)
-    store = ExampleStore.temporary(itertools.chain([first], found))
+    silent: list[int] = []
+    found = side_by_side(lambda position: list(examples(position)), range(len(records)))
+    store = ExampleStore.temporary(itertools.chain.from_iterable(found))
+    if silent:
+        _log.warning(
+            "No speech was found in %s, such as %s, so their words count as missed. If there is "
+            "some, set decoding.uncut_seconds=600.",
+            *(counted(len(silent), "clip"), records[min(silent)]),
+        )
     frames, most = store.shapes["features"][:, :1], _EVALUATION_SECONDS / features.frame_seconds
     buckets = plan_buckets(frames, list(store.shapes.values()), max_tokens=round(most))
     batches = Batches(store, frames, buckets, seed=0, shortest_first=True)

@@ -53,7 +53,7 @@ def _obstacle(
         return "the labels are tokens"
     if choice.read[-1] != choice.files.architecture.depth:
         return "model.encoder_layers leaves out the last layer"
-    if config.model.encoder_stride not in (None, 1):
+    if config.model.encoder_stride != 1:
         return "model.encoder_stride is not 1"
     known = sum(spelling in head.classes for spelling in spellings)
     if config.model.encoder_head is None and known < len(spellings) / 2:

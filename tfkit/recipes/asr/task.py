@@ -14,7 +14,7 @@ import tensorflow as tf
 from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.export.serving import Serving, trace
-from tfkit.features.log_mel import LogMel
+from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
 from tfkit.inference.backend import Card
 from tfkit.inference.ngram.search import BeamSearch
 from tfkit.inference.speech.cutting import Cutting
@@ -79,8 +79,9 @@ class AsrTask(Task):
     def score(self, records: list[Utterance], batches: tf.data.Dataset) -> Evaluation:
         began = time.monotonic()
         found: list[list[str]] = [[] for _ in records]
-        for (position, _), labels in sorted((x[0], x[2]) for x in self._decoded(batches)):
-            found[position].append(self._alphabet.decode(labels))
+        for (position, start), labels in sorted((x[0], x[2]) for x in self._decoded(batches)):
+            if start != examples.NO_SPEECH:
+                found[position].append(self._alphabet.decode(labels))
         if self._search:
             audio, taken = sum(record.seconds for record in records), time.monotonic() - began
             _log.info("Decoded %.0f s of audio at %.0f times real time.", audio, audio / taken)
@@ -92,14 +93,13 @@ class AsrTask(Task):
             tf.TensorSpec([None], tf.int32, "lengths"),
         ]
         rate, decoding = self._front.sample_rate, self._config.decoding
-        stride = 1 if self._encoder else self._config.model.stride
         card: Card = {
             "predictor": "speech",
             "remark": f"It takes mono audio at {rate} Hz, and decodes greedily.",
             "sample_rate": rate,
             "characters": self._alphabet.spellings,
             "cutting": decoding.cutting._asdict(),
-            "step_seconds": round(self._front.frame_seconds * stride, 6),
+            "step_seconds": self._config.model.stride / FRAMES_PER_SECOND,
             **self._config.data.normaliser.card(),
             **self._search_card,
         }

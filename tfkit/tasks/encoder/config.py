@@ -24,8 +24,8 @@ class EncoderModel(Section):
     """The encoder's layers that are read, counted from 1. Those above the highest are never run.
     With null they are `[2,4,6]` of 6 layers, and `[4,8,12]` of 12."""
     frozen_layers: NonNegativeInt | None = None
-    """How many of the encoder's lowest layers do not train. With null, all are frozen. With 0, the
-    embeddings train too."""
+    """How many of the encoder's lowest layers do not train. With null, all are frozen. With 0, a
+    text encoder's embeddings train too."""
     encoder_dropout: Probability = 0.2
     """Dropout on what is read from the encoder. Layers that train also have their own config's
     dropout."""

@@ -12,6 +12,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfkit.errors import UsageError
 from tfkit.export.serving import Serving, as_arrays, trace
 from tfkit.inference.backend import Arrays, Card
 from tfkit.inference.tagging.calibration import fit_curve
@@ -53,7 +54,7 @@ class TaggingTask(Task):
         # A run that has stored no normal form shows it in its words.
         stored: Card = next(iter(vocabularies.get("conventions", [])), {})
         self._card["conventions"] = {"normal_form": normal_form_of(known_words)} | stored
-        self._span_bonus = config.decoding.span_bonus
+        self._bonus = _bonus_of_tags(vocabularies["tags"], config.decoding.span_bonus)
         self._probe_words = [*known_words[:500], "Zoë", "語", "42", "Unheard-of", "🙂", "\u200b"]
 
     @abc.abstractmethod
@@ -176,8 +177,7 @@ class TaggingTask(Task):
         inputs = dict(zip(self.other_inputs, others, strict=True))
         features, mask, outputs = self.encode(with_padding(words), inputs | frozen)
         crf = self.model.crf
-        opens_span = np.array([tag.startswith(("B-", "S-")) for tag in crf.tags], np.float32)
-        best = crf(features, mask=mask, bonus=self._span_bonus * opens_span)
+        best = crf(features, mask=mask, bonus=self._bonus)
         outputs["tags"] = tf.where(mask, tf.gather(list(crf.tags), best), "")
         if confidence:
             outputs["confidence"] = crf.confidence(features, mask=mask, tags=best)
@@ -188,6 +188,14 @@ class TaggingTask(Task):
         """It takes what the frozen layers gave, which is computed once and not in each epoch."""
         frozen = self.encoder.specs() if self.encoder else {}
         return trace(lambda *inputs: self._tags(*inputs), [*self._raw_inputs(), frozen])
+
+
+def _bonus_of_tags(tags: Sequence[str], span_bonus: float) -> np.ndarray:
+    """A span has exactly one tag that opens it."""
+    opens = np.array([tag.startswith(("B-", "S-")) for tag in tags], np.float32)
+    if span_bonus and not opens.any():
+        raise UsageError("decoding.span_bonus is for spans, and these tags mark none. Leave it out.")
+    return span_bonus * opens
 
 
 def with_padding(words: tf.Tensor) -> tf.Tensor:

@@ -15,8 +15,8 @@ import soundfile
 import soxr
 
 from tfkit.corpora.reading import VERSION
-from tfkit.corpora.speech import containers
-from tfkit.corpora.speech.sound import (
+from tfkit.corpora.speech.audio import containers
+from tfkit.corpora.speech.audio.sound import (
     BLOCK,
     NO_SOUND,
     NOT_FINITE,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tfkit.corpora.speech.sound import BLOCK, Sound, Undecodable
+from tfkit.corpora.speech.audio.sound import BLOCK, Sound, Undecodable
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.errors import DataError
 

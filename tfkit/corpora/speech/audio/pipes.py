@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import soundfile
 
-from tfkit.corpora.speech.sound import BLOCK, NO_SOUND, NOT_FINITE, RATES, Sound, Undecodable
+from tfkit.corpora.speech.audio.sound import BLOCK, NO_SOUND, NOT_FINITE, RATES, Sound, Undecodable
 
 # By a WAV header's format tag and bits.
 _SUBTYPES = {

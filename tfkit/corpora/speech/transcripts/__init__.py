@@ -9,8 +9,8 @@ from typing import Any
 import regex
 
 from tfkit.corpora.reading import VERSION
-from tfkit.corpora.speech.letters import NOISE_TAG, normalise, tidy_spaces
-from tfkit.corpora.speech.numerals import spell_numbers
+from tfkit.corpora.speech.transcripts.letters import NOISE_TAG, normalise, tidy_spaces
+from tfkit.corpora.speech.transcripts.numerals import spell_numbers
 from tfkit.corpora.speech.utterance import Doubt
 from tfkit.segmentation.atoms import UNSPACED
 
