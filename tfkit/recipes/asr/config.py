@@ -21,8 +21,8 @@ from pydantic import (
 from tfkit.corpora.reading import Column
 from tfkit.corpora.speech import FORMATS
 from tfkit.corpora.speech.audio import MAX_SECONDS
-from tfkit.corpora.speech.transcripts.numerals import rules_for
 from tfkit.corpora.speech.transcripts import Normaliser
+from tfkit.corpora.speech.transcripts.numerals import rules_for
 from tfkit.inference.speech.cutting import Cutting
 from tfkit.tasks.config import (
     Config,

@@ -194,7 +194,9 @@ def _bonus_of_tags(tags: Sequence[str], span_bonus: float) -> np.ndarray:
     """A span has exactly one tag that opens it."""
     opens = np.array([tag.startswith(("B-", "S-")) for tag in tags], np.float32)
     if span_bonus and not opens.any():
-        raise UsageError("decoding.span_bonus is for spans, and these tags mark none. Leave it out.")
+        raise UsageError(
+            "decoding.span_bonus is for spans, and these tags mark none. Leave it out."
+        )
     return span_bonus * opens
 
 
