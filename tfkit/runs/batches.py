@@ -52,7 +52,7 @@ class TrainingBatches:
         )
         if data.adapt:
             data.adapt(own)
-        given = [-(-length // data.step_tokens) for length in config.data.boundaries or ()]
+        given = (-(-np.array(config.data.boundaries or [], int) // data.step_tokens)).tolist()
         store = JoinedStore(own, data.shared) if data.shared else own
         lengths = np.stack([store.shapes[name][:, 0] for name in data.lengths], axis=1)
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # The report has them.
