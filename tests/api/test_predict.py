@@ -183,7 +183,7 @@ def test_replies_are_ranked_and_a_conversation_is_its_turns(loaded, trained):
     [
         (lambda run, served: served.evaluate(), "is an export, which only predicts"),
         (lambda run, served: served.model, "is an export"),
-        (lambda run, served: tfkit.load(served.path, {"decoding.seed": 1}), "on an export"),
+        (lambda run, served: tfkit.load(served.path, {"decoding.span_bonus": 1}), "on an export"),
         (lambda run, served: tfkit.load(run.path, {"model.units": 1}), "Only decoding"),
         (lambda run, served: tfkit.load(run.path / "absent"), "does not exist"),
         (lambda run, served: run.export("unmade", format="tflite"), "no export format"),
