@@ -10,3 +10,6 @@ model:
 training:
   epochs: 8
   learning_rate: 0.0015
+decoding:
+  # Train has far fewer entities for its words than dev has.
+  span_bonus: 1.5
