@@ -19,8 +19,9 @@ from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
 from tfkit.inference.speech.cutting import Cutting, Piece, cut
 from tfkit.recipes.asr.config import AsrAugmentation, AsrConfig
 from tfkit.recipes.asr.encoder import Encoder
-from tfkit.recipes.asr.hearing import Features, count_copies, hearing, side_by_side, varied_copies
+from tfkit.recipes.asr.hearing import Features, count_copies, hearing, varied_copies
 from tfkit.recipes.asr.screening import least_frames
+from tfkit.recipes.asr.threads import side_by_side
 from tfkit.store.buckets import plan_buckets
 from tfkit.store.examples import Example, ExampleStore
 from tfkit.store.sampler import Batches

@@ -1,15 +1,11 @@
 """The features of whole clips: as they are, or as the varied copies that training keeps."""
 
-import concurrent.futures
 import math
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
 
-from tfkit.corpora.records import in_chunks
 from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.features import silence
@@ -19,12 +15,9 @@ from tfkit.recipes.asr.encoder import Encoder
 
 Features = LogMel | Encoder
 Hear = Callable[[np.ndarray], np.ndarray]
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
 
 _MOST_COPIES = 5
 _SECONDS_OF_COPIES = {Encoder: 45 * 60, LogMel: 3 * 3600}
-_MOST_THREADS = 8
 
 
 def hearing(features: Features) -> Hear:
@@ -37,14 +30,6 @@ def hearing(features: Features) -> Hear:
 
     graph = compute.get_concrete_function()
     return lambda samples: np.asarray(graph(tf.constant(samples)).numpy())
-
-
-def side_by_side(function: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out]:
-    """Map in order, on all cores. One clip's ops are too small to keep them busy."""
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    with concurrent.futures.ThreadPoolExecutor(threads) as pool:
-        for chunk in in_chunks(items, 8 * threads):
-            yield from pool.map(function, chunk)
 
 
 def count_copies(train: Sequence[Utterance], features: Features, config: AsrConfig) -> int:

@@ -1,20 +1,19 @@
 """Finding, before the first step, the utterances that cannot be used."""
 
-import concurrent.futures
 import dataclasses
 import hashlib
 import itertools
-import os
 from collections.abc import Sequence
 
 import numpy as np
 
-from tfkit.corpora.records import Records, in_chunks
+from tfkit.corpora.records import Records
 from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.alphabet import spell
 from tfkit.corpora.speech.utterance import SILENCE, Utterance
 from tfkit.corpora.split import Reason, Split
 from tfkit.recipes.asr.config import AsrConfig
+from tfkit.recipes.asr.threads import side_by_side
 
 
 def measured(utterance: Utterance) -> Utterance:
@@ -46,13 +45,11 @@ def readable(split: Split[Utterance]) -> Split[Utterance]:
 
     kept: Records[Utterance] = Records()
     failures: list[str] = []
-    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        for chunk in in_chunks(split.records):
-            for result in pool.map(attempt, chunk):
-                if isinstance(result, str):
-                    failures.append(result)
-                else:
-                    kept.append(result)
+    for result in side_by_side(attempt, split.records):
+        if isinstance(result, str):
+            failures.append(result)
+        else:
+            kept.append(result)
     return split.keeping(kept, Reason("unreadable", "for unreadable audio"), failures)
 
 
