@@ -93,3 +93,9 @@ def test_blocks_are_the_samples_of_one_read(tmp_path, name):
     blocks = list(audio.blocks(Clip(tmp_path / name), 16000))
     assert len(blocks) > 2
     np.testing.assert_array_equal(np.concatenate(blocks), whole)
+
+
+def test_what_a_codec_leaves_in_a_silent_channel_is_silence(tmp_path):
+    path = encode(tmp_path / "a.mkv", codec="ac3")
+    left, right = (audio.decode(Clip(path, channel=channel))[0] for channel in (0, 1))
+    assert (left.any(), right.any()) == (True, False)

@@ -20,7 +20,7 @@ def read(source, labels=LETTERS, **settings):
     ("name", "content"),
     [
         ("a.txt", "\ufeff# Staff\r\nAnna Berg \r\n\r\nO\u2019Neil\r\n北 京\r\nanna berg".encode()),
-        ("a.txt", "Anna Berg\r\nO'Neil\r\n北京\r\n".encode("utf-16")),
+        ("a.csv", "Our staff\n\nName;Note\nAnna Berg;\nO'Neil;\n北京;\n".encode()),
         ("a.txt", "Anna Berg, O'Neil、北京,\n".encode()),
         ("a.md", "1. Anna Berg\n2) O'Neil\n- 北京\n".encode()),
         ("a.txt.gz", gzip.compress("Anna Berg\nO'Neil\n北京".encode())),
@@ -69,6 +69,7 @@ def test_any_mark_may_be_a_token(tmp_path):
         ("a.txt", b"\n# none\n", "has no entries"),
         ("a.txt", b"42", "no entry that the run can spell.*\n.*a.txt:1: 42"),
         ("a.txt", "Anna\nZoë".encode("latin-1"), "a.txt:2: this is not UTF-8"),
+        ("a.txt", "Anna".encode("utf-16"), "a.txt:1: this is not UTF-8"),
         ("a.json", b'{"Anna": 2}', "JSON list of strings"),
         ("a.csv", b'Anna\n"Berg', "a.csv:2: .* quotes"),
     ],

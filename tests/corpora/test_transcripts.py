@@ -64,6 +64,8 @@ def test_stored_runs_keep_their_normalising():
         ("en-GB", "The 3rd, in 1984", "the third in nineteen eighty four", []),
         ("en", "3.05 007 <spk1>", "three point zero five zero zero seven", []),
         ("en", "mp3 3:45 -5 .5 80s", "mp3 3 45 5 5 80s", ["3", "3:45", "5", "5", "80"]),
+        ("en", "555-0120", "555 0120", ["555", "0120"]),
+        ("en", "$2.50", "$two point five zero", ["$2.50"]),
         ("de", "21 und 1.200", "einundzwanzig und 1 200", ["1.200"]),
         ("fr", "2 000 et 71", "deux mille et soixante et onze", []),
         ("zh", "有101个", "有一百零一个", []),

@@ -1,13 +1,18 @@
 import numpy as np
 import pytest
+import soundfile
 import tensorflow as tf
 
+from tests import sounds
 from tests.support import normal, randomise
+from tfkit.corpora.speech.utterance import Clip, Utterance
 from tfkit.features.log_mel import LogMel
+from tfkit.inference.speech.cutting import Cutting, cut
 from tfkit.layers.head import loss_of
 from tfkit.ops.kernels import portable
 from tfkit.recipes.asr import examples, scoring
 from tfkit.recipes.asr.config import AsrAugmentation, AsrModel
+from tfkit.recipes.asr.hearing import varied_copies
 from tfkit.recipes.asr.model import AsrNetwork
 from tfkit.recipes.asr.screening import least_frames
 
@@ -46,6 +51,21 @@ def test_least_frames_is_the_least_that_the_model_can_spell_from(strides):
     with portable():
         _, steps = network(strides).log_probs(tf.zeros([2, 30, 8]), tf.constant([least, least - 1]))
     assert steps.numpy().tolist() == [6, 5]
+
+
+@pytest.mark.parametrize("tail", [0, 1e-3])
+def test_training_hears_a_clip_with_the_ends_that_prediction_gives_it(tail, tmp_path):
+    samples = np.r_[sounds.spoken("cab"), tail * normal(2 * sounds.RATE)]
+    soundfile.write(tmp_path / "a.wav", samples, sounds.RATE, "FLOAT")
+    utterance, plain = (
+        Utterance(None, Clip(tmp_path / "a.wav")),
+        AsrAugmentation(silence=0, noise=0),
+    )
+    for cutting in (Cutting(uncut_seconds=0), Cutting()):
+        (piece,) = cut([samples.astype(np.float32)], sounds.RATE, cutting)
+        (heard,) = varied_copies(utterance, 1, LogMel(sounds.RATE, 8), plain, cutting)
+        np.testing.assert_array_equal(heard, piece.samples)
+        assert (len(heard) < len(samples) / 2) == (cutting.uncut_seconds == 0)
 
 
 def test_the_loss_mixes_those_of_the_guesses_and_of_the_last_layer():

@@ -9,6 +9,7 @@ from tfkit.corpora.discovery import split_of
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.speech.audio import is_audio, locate, recordings_under
 from tfkit.corpora.speech.manifests import channel, seconds
+from tfkit.corpora.speech.recordings import paired_names
 from tfkit.corpora.speech.utterance import Clip, Utterance
 from tfkit.corpora.text import Line, read_lines
 
@@ -61,6 +62,11 @@ def read_list(reading: Reading) -> Iterator[Utterance]:
     by_name = collections.defaultdict(list, {name: x for name, x in by_name.items() if x})
     if entries and not entries.keys() & by_name.keys():
         key, line = next(iter(entries.items()))
+        if paired_names(path.parent, reading.version):
+            raise line.error(
+                f"no recording is named {path.stem}, as those of the other transcripts here are "
+                "named for them. Add the recording, or remove this file."
+            )
         raise line.error(
             f"{folder} has no recording named {key!r}, or as any other line starts. Start each "
             "line with a recording's name and a space, or use another of the recipe's layouts."

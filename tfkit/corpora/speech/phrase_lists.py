@@ -1,9 +1,9 @@
 """Lists of names, phrases or words, as people save them and as a run spells them."""
 
-import codecs
 import csv
 import io
 import json
+import os
 import re
 import unicodedata
 import warnings
@@ -11,13 +11,17 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from tfkit.corpora.headers import MOST_TITLE_LINES
 from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.text import format_suffix, read_text
 from tfkit.display import printable
 from tfkit.errors import DataError, DataWarning
 
 _MOST_NAMED = 20
-_HEADING = re.compile(r"(name|word|phrase|term|keyword|hotword|text)s?|entry|entries", re.I)
+_HEADING = re.compile(
+    r"((first|full|given)[ _]?)?name|(word|phrase|term|keyword|hotword|text)s?|names|entry|entries",
+    re.I,
+)
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _SEPARATOR = re.compile(r"[\t;\uff0c\uff1b\u3001\u060c]|(?<!\d),|,(?!\d)")
 _WEIGHT = re.compile(r"(?:\t|\s*:|(?<!\d),)\s*[-+]?\d+(?:\.\d+)?$")
@@ -87,27 +91,17 @@ def _listing(message: str, named: list[str]) -> str:
 
 
 def _read(path: Path, name: str, has_tokens: bool) -> Iterator[_Entry]:
-    text, suffix = _text(path, name), format_suffix(path)
+    if not os.path.exists(path):
+        raise DataError(
+            f"{name} names the file {path}, which cannot be read (there is none). Give a text file "
+            f'with an entry on each line, or a list, as in --set "{name}=[Anna Berg, Oslo]".'
+        )
+    text, suffix = read_text(path), format_suffix(path)
     if suffix == ".json":
         return _json(path, text)
     if suffix in (".csv", ".tsv"):
         return _table(path, text)
     return _lines(path, text, has_tokens)
-
-
-def _text(path: Path, name: str) -> str:
-    try:
-        with path.open("rb") as file:
-            # Excel's "Unicode text", and what PowerShell redirects.
-            if (mark := file.read(2)) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-                return io.StringIO((mark + file.read()).decode("utf-16"), None).read()
-    except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not text"
-        raise DataError(
-            f"{name} names the file {path}, which cannot be read ({cause}). Give a text file with "
-            f'an entry on each line, or a list, as in --set "{name}=[Anna Berg, Oslo]".'
-        ) from error
-    return read_text(path)
 
 
 def _lines(path: Path, text: str, has_tokens: bool) -> Iterator[_Entry]:
@@ -124,12 +118,14 @@ def _lines(path: Path, text: str, has_tokens: bool) -> Iterator[_Entry]:
 
 def _table(path: Path, text: str) -> Iterator[_Entry]:
     """The first column, or the one with a heading such as "name", or all of a single row."""
-    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    start = "".join(text.lstrip().splitlines()[:MOST_TITLE_LINES])
+    separator = max(",;\t|", key=re.sub('"[^"]*"', "", start).count)
     reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
     try:
         rows = [(reader.line_num, [x.strip() for x in row]) for row in reader if any(row)]
     except csv.Error as error:
         raise DataError(f"{path}:{reader.line_num}: {error}. Correct its quotes.") from error
+    rows = _below_any_title(rows)
     headings = rows[0][1] if rows else []
     column = next((at for at, x in enumerate(headings) if _HEADING.fullmatch(x)), None)
     if len(rows) == 1 and column is None:
@@ -138,6 +134,14 @@ def _table(path: Path, text: str) -> Iterator[_Entry]:
         entry = row.pop(column or 0) if (column or 0) < len(row) else ""
         if entry or any(row):
             yield _Entry(f"{path}:{number}", entry, ", ".join(filter(None, row)))
+
+
+def _below_any_title(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    """A title has one cell, above a header of several."""
+    for position, (_, cells) in enumerate(rows[:MOST_TITLE_LINES]):
+        if sum(map(bool, cells)) > 1:
+            return rows[position:] if any(map(_HEADING.fullmatch, cells)) else rows
+    return rows
 
 
 def _json(path: Path, text: str) -> Iterator[_Entry]:

@@ -249,6 +249,7 @@ class AsrConfig(Config):
         "augmentation.noise": 0,
         "augmentation.copies": 1,
     }
+    decoding_files: ClassVar = ("lm", "boost", "word_list")
 
     data: AsrData = AsrData()
     training: AsrTraining = AsrTraining()
@@ -259,3 +260,6 @@ class AsrConfig(Config):
 
     def can_start_trained(self) -> bool:
         return bool(self.model.encoder) or super().can_start_trained()
+
+    def exports_without_decoder(self) -> bool:
+        return not (self.decoding.boost or self.decoding.word_list)

@@ -39,13 +39,14 @@ def training_data(
     """An example has the `features` [T, K, W] of K copies of its clip, and their `frames` [K]."""
     hear, copies = hearing(features), count_copies(records, features, config)
     stride = 1 if isinstance(features, Encoder) else config.model.stride
+    cutting = config.decoding.cutting
 
     def example(record: Utterance) -> Example:
         labels = alphabet.encode(record.text)
         least = least_frames(labels, stride)
         heard = [
             hear(np.pad(x, (0, max(features.least_samples(least) - len(x), 0))))
-            for x in varied_copies(record, copies, features, config.augmentation)
+            for x in varied_copies(record, copies, features, config.augmentation, cutting)
         ]
         frames = np.array([len(x) for x in heard], np.int32)
         padded = [np.pad(x, [(0, frames.max() - len(x)), (0, 0)]) for x in heard]
@@ -67,7 +68,7 @@ def training_data(
         functools.partial(side_by_side, example),
         ("features",),
         functools.partial(augment, config.augmentation, features),
-        [features.settings, stride, copies, varied],
+        [features.settings, stride, copies, varied, cutting],
         shortest_first=True,
         trims=True,
         step_tokens=round(features.frame_seconds * FRAMES_PER_SECOND),

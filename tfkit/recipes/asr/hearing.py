@@ -10,6 +10,7 @@ from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.utterance import Utterance
 from tfkit.features import silence
 from tfkit.features.log_mel import LogMel
+from tfkit.inference.speech.cutting import Cutting, cut
 from tfkit.recipes.asr.config import AsrAugmentation, AsrConfig
 from tfkit.recipes.asr.encoder import Encoder
 
@@ -40,11 +41,11 @@ def count_copies(train: Sequence[Utterance], features: Features, config: AsrConf
 
 
 def varied_copies(
-    utterance: Utterance, copies: int, features: Features, config: AsrAugmentation
+    utterance: Utterance, copies: int, features: Features, config: AsrAugmentation, cutting: Cutting
 ) -> Iterator[np.ndarray]:
     """Yield the samples of each copy. They depend on the clip alone, so seeds share the cache."""
     rate, random = features.sample_rate, np.random.default_rng(list(utterance.digest))
-    samples = audio.load(utterance.clip, rate)
+    samples = _as_predicted(audio.load(utterance.clip, rate), rate, cutting)
     # All get the same amount, since a batch is padded to the longest.
     added = round(rate * silence.draw_seconds(config.silence, random))
     for copy in range(copies):
@@ -53,3 +54,10 @@ def varied_copies(
             speed = round(random.uniform(1 - config.speed, 1 + config.speed), 2)
             changed = np.concatenate([*audio.resampled([samples], round(rate * speed), rate)])
         yield silence.with_silence(changed, added, random.random() < config.noise, random)
+
+
+def _as_predicted(samples: np.ndarray, rate: int, cutting: Cutting) -> np.ndarray:
+    """Trim the ends as prediction does, or a model may learn to write its last letters there."""
+    if not (pieces := list(cut([samples], rate, cutting))):
+        return samples
+    return samples[pieces[0].start : pieces[-1].start + len(pieces[-1].samples)]

@@ -223,7 +223,9 @@ def opened(clip: Clip, version: int = VERSION) -> Iterator[Sound]:
         raise UnreadableAudio(clip, str(error)) from None
     except (soundfile.SoundFileError, zipfile.BadZipFile, zlib.error) as error:
         raise UnreadableAudio(
-            clip, "it is damaged, or not WAV, FLAC, MP3 or OGG. Copy it again, or convert it"
+            clip,
+            "it is damaged, or not WAV, FLAC, MP3 or OGG. Copy it again, or convert it. If it is "
+            "M4A or video, end its name in .m4a or .mp4",
         ) from error
     except OSError as error:
         raise UnreadableAudio(clip, f"{error.strerror}. Check the path") from error

@@ -17,6 +17,8 @@ _OPTIONS = {
     "format_whitelist": "aac,amr,asf,avi,flv,matroska,mov,mp3,mpeg,mpegts,ogg",
     "protocol_whitelist": "none",
 }
+# One step of 16-bit audio. A lossy codec leaves less in a silent channel, and that is unsteady.
+_RESIDUE = 2.0**-15
 # In seconds.
 _RUN_UP = 1.0  # A decoder needs some frames before its output is right.
 _LEAST_GAP = 0.05  # Less than this is the rounding of timestamps.
@@ -63,7 +65,8 @@ def _converted(frames: Iterable[Any], rate: int, layout: Any) -> Iterator[tuple[
         resampler = av.AudioResampler("flt", layout, rate)
         for frame in itertools.chain(alike, [None]):
             for done in resampler.resample(frame):
-                yield done.time, done.to_ndarray().reshape(done.samples, -1)
+                samples = done.to_ndarray().reshape(done.samples, -1)
+                yield done.time, samples * ~(np.abs(samples).max(axis=0, initial=0) < _RESIDUE)
 
 
 def _placed(

@@ -21,8 +21,11 @@ _NOTE = regex.compile(
     regex.VERBOSE,
 )
 _DIGITS = regex.compile(r"[\p{Nd}\p{No}]+(?:[.,:/]\d+)*")
-_SYMBOL = regex.compile(r"[%‰*#&@/§¶°№\u066a\uff03\uff05\uff06\uff0a\uff0f\uff20\p{Sc}\p{Sm}]")
+_SYMBOL = regex.compile(
+    r"[%‰*#&@/§¶°№\u066a\uff03\uff05\uff06\uff0a\uff0f\uff20\p{Sc}\p{Sm}\p{So}]"
+)
 _PRICE = regex.compile(r"(\p{Sc}) ?(\d+(?:[.,]\d+)*(?: (?:thousand|[mb]illion)\b)?)")
+_CENTS = regex.compile(r"\.\d\d$")
 _IN_WORD = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])"
 
 
@@ -56,6 +59,8 @@ class Normaliser:
         """
         if self.alphabet == "tokens":
             return self._tokens(text)
+        # Cents are seldom read as a decimal, so such a price is in doubt even once it is spelt.
+        prices = [x[0] for x in _PRICE.finditer(text) if _CENTS.search(x[2])]
         text = self._replaced(text) if self.replace else text
         doubts = self._note_doubts(_NOTE.findall(text))
         if self.notes in ("remove", "skip"):
@@ -66,6 +71,7 @@ class Normaliser:
             text = NOISE_TAG.sub(" ", text)
         if self.numbers == "spell":
             text = spell_numbers(text, str(self.language))
+            doubts += [Doubt("digits", x) for x in prices if x not in self.replace]
         outside = _NOTE.sub(" ", text)
         if self.numbers != "keep":
             doubts += [Doubt("digits", x) for x in _DIGITS.findall(outside)]

@@ -11,7 +11,8 @@ from tfkit.segmentation.atoms import UNSPACED
 _CLINGING = rf"(?:(?![{UNSPACED}\p{{Hangul}}])[\p{{L}}\p{{N}}])"
 _WITH_DIGITS = regex.compile(
     rf"(?<!{_CLINGING})(?:(?<!\S)[-\u2212.](?=\d))?(?={_CLINGING}*\d){_CLINGING}+"
-    rf"(?:(?:(?<=\d)[.,:/'\u2019\u00a0\u202f\u066b\u066c](?=\d)|(?<=\d) (?=000\b)){_CLINGING}+)*"
+    rf"(?:(?:(?<=\d)[-\u2013.,:/'\u2019\u00a0\u202f\u066b\u066c](?=\d)"
+    rf"|(?<=\d) (?=000\b)){_CLINGING}+)*"
 )
 _WHOLE = regex.compile(r"\d{1,15}|\d{1,3}(?:[ \u00a0\u202f\u066c]\d{3}){1,4}")
 _ENGLISH = regex.compile(
