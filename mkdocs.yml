@@ -26,6 +26,7 @@ nav:
       - Tagging: recipes/tagger/README.md
       - Semantic role labelling: recipes/srl/README.md
       - Speech recognition: recipes/asr/README.md
+      - Sequence to sequence: recipes/seq2seq/README.md
       - Chatbot: recipes/chatbot/README.md
   - Your own model:
       - Layers and ops: docs/layers.md

@@ -6,13 +6,15 @@ import time
 from pathlib import Path
 
 import tfkit
+from tfkit.cli.prediction import is_pretrained
 
 PROMPTS = Path(__file__).parents[1] / "recipes" / "chatbot" / "prompts.txt"
-MOST_MILLISECONDS = 100
+MOST_MILLISECONDS, PRETRAINED_MEDIAN_MILLISECONDS = 100, 1000
 
 
 def main(folder: str) -> None:
-    tfkit.configure_process(allocator=False, inline_ops=True)
+    is_large = is_pretrained(Path(folder))
+    tfkit.configure_process(allocator=False, inline_ops=not is_large)
     run = tfkit.load(folder, {"decoding.beam_width": 5})
     words = PROMPTS.read_text(encoding="utf-8").split()
     times = []
@@ -26,7 +28,9 @@ def main(folder: str) -> None:
     print(
         f"The next {len(later)}: median {statistics.median(later):.0f} ms, most {max(later):.0f} ms"
     )
-    if max(later) >= MOST_MILLISECONDS:
+    if is_large and statistics.median(later) >= PRETRAINED_MEDIAN_MILLISECONDS:
+        sys.exit(f"The median is {PRETRAINED_MEDIAN_MILLISECONDS:,} ms or more.")
+    if not is_large and max(later) >= MOST_MILLISECONDS:
         sys.exit(f"A reply took {MOST_MILLISECONDS} ms or more.")
 
 

@@ -27,7 +27,7 @@ import tfkit
 from tfkit.compilation.names import make_stable
 
 # Any other variable may be read at import, so a process that changes one is started afresh.
-_READ_LATER = ("TF_CONFIG", "TF_NUM_", "XLA_FLAGS", "TFKIT_", "PYTEST_")
+_READ_LATER = ("TF_CONFIG", "TF_NUM_", "XLA_FLAGS", "TFKIT_", "PYTEST_", "HF_")
 _SET_CHILD_SUBREAPER = 36  # From linux/prctl.h.
 _HAND_OVER = """
 import json, os, socket, sys

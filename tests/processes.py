@@ -72,3 +72,10 @@ def results(run):
 
 def largest_difference(one, other):
     return max(np.abs(np.float64(a) - b).max(initial=0) for a, b in zip(one, other, strict=True))
+
+
+def stop_after(step, number, out, arguments):
+    with started("-m", "tfkit", *arguments) as process:
+        wait_for_step(process, out, step)
+        process.send_signal(number)
+        return ended(process)

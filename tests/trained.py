@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import filelock
 import pytest
 
-from tests import conversations, sounds
+from tests import conversations, digits, sounds
 from tests.support import ROOT, read_json, succeeds, tfkit_command
 
 TINY_ASR = [f"--set=model.{setting}" for setting in ("layers=1", "units=24", "channels=8")]
@@ -23,6 +23,9 @@ def _arguments(recipe, data):
         # From seed 0's weights, so small a model learns to say everything at a clip's end.
         options = ["--epochs=40", "--seed=1", "--set=data.batch_size=8", *TINY_ASR]
         return [*common, sounds.write_corpus(data), *options]
+    if recipe == "seq2seq":
+        options = ["--epochs=12", "--set=data.batch_size=16", "--set=data.boundaries=[[5,5]]"]
+        return [*common, digits.write_corpus(data), *options, *digits.TINY]
     options = ["--epochs=25", "--set=data.batch_size=16", "--set=model.prompt_dropout=0.25"]
     options += ["--set=training.patience=null", conversations.CLASSIC, *conversations.TINY]
     return [*common, conversations.write_corpus(data), *options]

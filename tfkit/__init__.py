@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tfkit.api.run import Run, load
     from tfkit.api.training import train
     from tfkit.corpora.readers import register_reader
+    from tfkit.inference.generation.conversation import Conversation
     from tfkit.recipes import register_recipe
     from tfkit.recipes.custom.base import CustomRecipe
     from tfkit.training.model import Model
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CheckError",
+    "Conversation",
     "CustomRecipe",
     "DataError",
     "DataWarning",
@@ -63,6 +65,7 @@ __all__ = [
     "validate_corpus",
 ]
 _HOMES = {
+    "Conversation": "tfkit.inference.generation.conversation",
     "CustomRecipe": "tfkit.recipes.custom.base",
     "Finding": "tfkit.validation.findings",
     "Model": "tfkit.training.model",

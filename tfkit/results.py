@@ -1,21 +1,11 @@
 """What `Run.predict`, `Run.evaluate` and `tfkit.compare` return, and how to write results."""
 
 from tfkit.analysis.comparison import Comparison
-from tfkit.inference.results import (
-    Alignment,
-    AsrResult,
-    Candidate,
-    ChatResult,
-    CustomResult,
-    Frame,
-    Result,
-    Segment,
-    Span,
-    SrlResult,
-    TaggerResult,
-    Word,
-)
+from tfkit.inference.generation.results import Candidate, ChatResult, Seq2SeqResult
+from tfkit.inference.results import CustomResult, Result
+from tfkit.inference.speech.results import Alignment, AsrResult, Segment, Word
 from tfkit.inference.tagging.correction import least_confident_first, to_conll, to_doccano
+from tfkit.inference.tagging.results import Frame, Span, SrlResult, TaggerResult
 from tfkit.tasks.recipe import Evaluation
 
 __all__ = [
@@ -29,6 +19,7 @@ __all__ = [
     "Frame",
     "Result",
     "Segment",
+    "Seq2SeqResult",
     "Span",
     "SrlResult",
     "TaggerResult",

@@ -146,6 +146,7 @@ def test_it_memorises_the_mandarin_samples(shared_data, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.endurance
 def test_it_learns_spoken_digits_and_names_the_clips_that_are_too_short(shared_data, cli, tmp_path):
     options = ["--data", shared_data / "fsdd", "--out", tmp_path, "--epochs", 15]
     succeeds(tfkit_command("train", ROOT / "recipes/asr/fsdd.yaml", *options))

@@ -15,7 +15,8 @@ import tfkit
 from tests.conversations import CLASSIC, PAIRS, TINY, write
 from tests.support import json_lines, read_json, succeeds, tfkit_command
 from tests.trained import served_answers
-from tfkit.features.subwords import END_ID, Subwords
+from tfkit.features.spellers import END_ID
+from tfkit.features.subwords import Subwords
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def test_evaluate_scores_every_test_pair_whole(run, cli):
 
 def test_with_no_prompt_the_model_is_a_language_model_of_the_replies(run):
     subwords = Subwords(read_json(run / "vocabularies.json")["subwords"])
-    replies = subwords.encode_all(["No idea.", "It is hot.", "Wet 🙂"]).to_tensor()
+    replies = subwords.encode(tf.constant(["No idea.", "It is hot.", "Wet 🙂"])).to_tensor()
     model = tfkit.Run(run).model
     # The best epoch may be any, and until the rate has decayed the shares follow the last batches.
     model.load_weights(run / "checkpoints/last.weights.h5")
@@ -96,12 +97,30 @@ def test_a_misspelt_file_of_prompts_is_not_taken_for_a_prompt(run, cli):
 
 
 @pytest.mark.slow
-def test_sampling_is_seeded(run, cli):
-    def draw(seed):
-        options = ["method=sample", "temperature=3", "top_p=1", f"seed={seed}"]
-        return succeeds(cli("predict", run, "hm", "oh", *(f"--set=decoding.{o}" for o in options)))
+def test_sampling_varies_in_a_conversation_and_repeats_under_a_seed_in_the_export_too(
+    run, tmp_path
+):
+    def replies(model, seed=None):
+        conversation = model.conversation(seed=seed)
+        said = [conversation.say("hm").text for _ in range(4)]
+        assert conversation.turns[1::2] == said
+        return said
 
-    assert draw(1) == draw(1) != draw(2)
+    settings = {"decoding": {"method": "sample", "temperature": 3, "top_p": 1, "seed": 1}}
+    model = tfkit.load(run, settings)
+    first, other = replies(model), replies(model, 2)
+    assert len({*first, *other}) == 8
+    assert replies(model, 1) == first
+    assert [x.text for x in model.predict(["oh", "hm", {"text": "hm", "seed": 2}])[1:]] == [
+        first[0],
+        other[0],
+    ]
+    export = model.export(tmp_path / "export")
+    assert replies(tfkit.load(export, {"decoding.seed": 2})) == other
+    signatures, text = tf.saved_model.load(export).signatures, tf.constant(["hm", "hm"])
+    seeded = signatures["sample"](text=text, seed=tf.constant([1, 2], tf.int64))["reply"]
+    assert [x.decode() for x in seeded.numpy()] == [first[0], other[0]]
+    assert signatures["serving_default"](text=text)["reply"][0] == first[0]
 
 
 def test_the_export_gives_the_ids_and_replies_of_the_trained_model(run, cli, trained):
@@ -113,7 +132,20 @@ def test_the_export_gives_the_ids_and_replies_of_the_trained_model(run, cli, tra
     assert together["reply"] == [answer["reply"][0] for answer in alone] == expected
     assert none["reply"] == []
     subwords = Subwords(read_json(run / "vocabularies.json")["subwords"])
-    assert together["prompt_ids"] == subwords.encode_all(prompts).to_tensor().numpy().tolist()
+    ids = subwords.encode(tf.constant(prompts)).to_tensor()
+    assert together["prompt_ids"] == ids.numpy().tolist()
+    assert [replies[0] for replies in together["replies"]] == expected
+
+
+def test_an_export_gives_as_many_of_its_beam_as_are_asked_for(run, trained):
+    export, settings = trained.export("chatbot"), {"decoding.n_best": 3}
+    ours, theirs = (tfkit.load(path, settings).predict("oh sun") for path in (export, run))
+    assert len(ours.best) == 3
+    assert ours == theirs
+    with pytest.raises(tfkit.UsageError, match="beam has 5, so it cannot give 6"):
+        tfkit.load(export, {"decoding.n_best": 6})
+    with pytest.raises(tfkit.InputError, match="takes no seed"):
+        tfkit.load(export).conversation(seed=1)
 
 
 @pytest.mark.slow

@@ -131,6 +131,7 @@ def tuning(encoder, out, *settings):
 
 
 @pytest.mark.encoders
+@pytest.mark.endurance
 def test_tuned_layers_killed_and_resumed_with_no_hub_end_bit_for_bit(offline, tmp_path):
     whole, out = tmp_path / "whole", tmp_path / "killed"
     succeeds(tfkit_command(*tuning(hub.SMALLEST, whole)))
@@ -177,7 +178,7 @@ def test_a_divergence_with_nothing_frozen_is_diagnosed(folder, tmp_path):
     [
         ({}, "model.encoder_layers=[2,7]", "model.encoder_layers has 7, and"),
         ({}, "model.frozen_layers=7", "Give at most 6."),
-        ({}, "model.encoder=./nowhere", "The encoder ./nowhere is not a folder."),
+        ({}, "model.encoder=./nowhere", "The model ./nowhere is not a folder."),
         ({}, "model.encoder=no name", "the hub did not give its config.json"),
         ({"model_type": "gpt2"}, "model.units=8", "has model_type='gpt2' in its config.json"),
         ({"hidden_act": "relu"}, "model.units=8", "has hidden_act='relu'"),

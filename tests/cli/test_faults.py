@@ -60,6 +60,7 @@ def zero_the_middle(path):
 
 
 @pytest.mark.slow
+@pytest.mark.endurance
 def test_the_disk_fills_at_each_file_of_a_run_which_then_ends_bit_for_bit(
     cli, corpora, tmp_path, monkeypatch
 ):

@@ -9,7 +9,7 @@ import pytest
 
 from tests import processes
 from tests.fixtures import make
-from tests.processes import results
+from tests.processes import results, stop_after
 from tests.support import json_lines, read_json, succeeds, tfkit_command
 
 pytestmark = pytest.mark.slow
@@ -27,13 +27,6 @@ def command(corpora, recipe, out, *more):
     settings += ["data.batch_size=4", "training.checkpoint_steps=7", "training.patience=null"]
     options = ["--data", corpora / recipe, "--out", out, "--epochs=4"]
     return ["train", recipe, *options, *(f"--set={setting}" for setting in settings), *more]
-
-
-def stop_after(step, number, out, arguments):
-    with processes.started("-m", "tfkit", *arguments) as process:
-        processes.wait_for_step(process, out, step)
-        process.send_signal(number)
-        return processes.ended(process)
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +59,8 @@ def test_a_killed_run_with_a_damaged_checkpoint_ends_bit_for_bit(cli, whole, kil
     assert read_json(killed / "run.json")["status"] == "finished"
 
 
-@pytest.mark.parametrize("recipe", make.SETTINGS)
-def test_every_recipe_killed_ends_bit_for_bit(corpora, recipe, tmp_path):
+@pytest.mark.parametrize("recipe", [x for x in make.SETTINGS if x != "srl"])  # That is `killed`.
+def test_every_other_recipe_killed_ends_bit_for_bit(corpora, recipe, tmp_path):
     whole, out = tmp_path / "whole", tmp_path / "killed"
     succeeds(tfkit_command(*command(corpora, recipe, whole)))
     steps, arguments = processes.newest_step(whole), command(corpora, recipe, out, "--resume")

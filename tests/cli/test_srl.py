@@ -148,7 +148,7 @@ def test_a_damaged_run_is_explained(run, cli, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("replicas", [2, 6])
+@pytest.mark.parametrize("replicas", [pytest.param(2, marks=pytest.mark.endurance), 6])
 def test_founding_case_one_dev_example_on_several_replicas(replicas, cli, tmp_path):
     dev, out = tmp_path / "dev.conll", tmp_path / "run"
     dev.write_text("The - (ARG0*\nbaker - *)\nate eat (V*)\nit - (ARG1*)\n. - *\n")

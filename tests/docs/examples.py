@@ -15,7 +15,9 @@ from docs.tools.pages import ROOT, pages
 
 # The runs and exports that an example may take as given, with their recipes.
 RUNS = {"runs/ner": "tagger", "runs/srl": "srl", "runs/asr": "asr", "runs/chat": "chatbot"}
+RUNS |= {"runs/seq2seq": "seq2seq"}
 EXPORTS = {"served": "tagger", "served-srl": "srl", "served-asr": "asr", "served-chat": "chatbot"}
+EXPORTS |= {"served-seq2seq": "seq2seq"}
 _FENCE = re.compile(
     r"^(?:<!-- test: (\w+) -->\n\n)?( *)```(\w*)\n(.*?)^\2```$", re.DOTALL | re.MULTILINE
 )

@@ -6,7 +6,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.support import ROOT
-from tfkit.features.subwords import END_ID, RESERVED, Subwords, learn_pieces
+from tfkit.features.spellers import END_ID
+from tfkit.features.subwords import RESERVED, Subwords, learn_pieces
 
 PROSE = (ROOT / "recipes/chatbot/prompts.txt").read_text().splitlines()
 PIECES = learn_pieces([*PROSE, "aaaa aaa", "Zoë 我爱你 🙂"], 420)
@@ -51,7 +52,7 @@ def merged_by_hand(word):
 def test_ids_are_those_of_the_textbook_algorithm(subwords):
     texts = [*PROSE, "aaaaa ever there thou", "The best weather in school today."]
     expected = [[i for word in text.split() for i in merged_by_hand(word)] for text in texts]
-    assert [row[:-1] for row in subwords.encode_all(texts).to_list()] == expected
+    assert [row[:-1] for row in subwords.encode(tf.constant(texts)).to_list()] == expected
     assert sum(map(len, expected)) < 0.6 * sum(map(len, texts))
 
 

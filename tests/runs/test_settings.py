@@ -19,7 +19,8 @@ def load(tmp_path, text, *assignments):
 def test_shipped_configs_are_valid(path):
     given = settings.read_settings(path)
     folder = settings.typed(given, get_recipe(given["recipe"]).config_type, "").data.dir
-    takes_any_corpus = path.match("asr/memorise.yaml") or path.match("chatbot/quickstart.yaml")
+    named = f"{path.parent.name}/{path.stem}"
+    takes_any_corpus = named in ("asr/memorise", "chatbot/quickstart", "seq2seq/quickstart")
     assert folder is None if takes_any_corpus else folder.is_absolute()
 
 

@@ -13,7 +13,9 @@ from tests.training import scenarios
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module", params=[2, 4, 6, "two workers"])
+@pytest.fixture(
+    scope="module", params=[2, pytest.param(4, marks=pytest.mark.endurance), 6, "two workers"]
+)
 def mirrored(request, tmp_path_factory):
     out = tmp_path_factory.mktemp("replicas") / "results.pickle"
     if request.param == "two workers":

@@ -22,7 +22,8 @@ def read_splits(
 
     Every record has a `place`, its file and line. A tagger's record has `words`, `tags`, `bio_tags`
     and `spans`; an SRL record has `words`, `predicate`, `bio_tags` and `spans`; an utterance has
-    `clip`, `text`, `speaker` and `seconds`; and a chatbot's pair has `prompt()` and `reply`.
+    `clip`, `text`, `speaker` and `seconds`; a pair of `seq2seq` has `source` and `target`; and a
+    chatbot's has `prompt()` and `reply`.
 
     Args:
         source: A recipe's name, or a config file.

@@ -15,12 +15,14 @@ from tfkit.corpora.text import Place, read_text
 from tfkit.errors import InputError, UsageError
 from tfkit.export.card import is_export
 from tfkit.inference import streaming
+from tfkit.inference.generation.chat import ChatPredictor
+from tfkit.inference.generation.conversation import Conversation
 from tfkit.inference.predictor import Given, Predictor
 from tfkit.inference.predictors import open_predictor
-from tfkit.inference.results import Alignment, AsrResult
 from tfkit.inference.speech import listening
 from tfkit.inference.speech.aligning.aligner import align_transcript
 from tfkit.inference.speech.predictor import SpeechPredictor
+from tfkit.inference.speech.results import Alignment, AsrResult
 from tfkit.inference.speech.sources import Channel, Source, checked_channel
 from tfkit.recipes import get_recipe
 from tfkit.runs import host
@@ -42,7 +44,7 @@ def load(path: PathLike, settings: Settings | None = None) -> "Run":
     Args:
         path: The `out` of `tfkit.train`, or of `Run.export`.
         settings: Decoding settings in place of a run's own, such as `{"decoding.beam_width": 8}`.
-            Of exports, only a speech recogniser's takes any.
+            An export takes those that are no part of its graph.
 
     Returns:
         The run. Several threads may predict with it at once.
@@ -104,8 +106,8 @@ class Run:
 
         To a text recipe a `str` is always text, of any length, and a `pathlib.Path` a file of
         inputs. `srl` finds the predicates unless they are given. For `chatbot`, a conversation is
-        `{"turns": [...]}`. To `asr` both a `str` and a `Path` are files, and `(samples, rate)` is
-        audio.
+        `{"turns": [...]}`. A model that samples takes a `"seed"` beside `"turns"` or `"text"`. To
+        `asr` both a `str` and a `Path` are files, and `(samples, rate)` is audio.
 
         Args:
             inputs: One input, or any iterable of them.
@@ -262,6 +264,28 @@ class Run:
             raise UsageError(f"A str is the transcript itself. For the file, give Path({text!r}).")
         text = Given(Place(name, 0), text).text(text)
         return align_transcript(self._recogniser("align"), Source.of(given, channel), text, name)
+
+    def conversation(self, turns: Iterable[str] = (), *, seed: int | None = None) -> Conversation:
+        """Start a conversation with a chatbot, which keeps the turns.
+
+        Args:
+            turns: What has been said so far.
+            seed: With `decoding.method=sample`, a seed in place of `decoding.seed`.
+
+        Returns:
+            The conversation.
+
+        Example:
+            ```python
+            import tfkit
+
+            conversation = tfkit.load("runs/chat").conversation()
+            print(conversation.say("Hello!").text)
+            ```
+        """
+        if not isinstance(predictor := self._predictor(), ChatPredictor):
+            raise UsageError(f"A conversation is for chatbot, and {self.path} is {self.recipe}.")
+        return Conversation(predictor, turns, seed)
 
     def evaluate(
         self, data: Data | None = None, *, split: Literal["test", "dev"] = "test"

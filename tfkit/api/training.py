@@ -52,7 +52,8 @@ def train(
     Records are written into the run folder, so that the run can resume without them.
 
     Args:
-        source: "tagger", "srl", "asr", "chatbot", a registered recipe's name, or a config file.
+        source: "tagger", "srl", "asr", "seq2seq", "chatbot", a registered recipe's name, or a
+            config file.
         out: The run folder to create. One that exists is never overwritten.
         data: A folder whose files' names say which split they are, or else the train split.
         train: The train split.

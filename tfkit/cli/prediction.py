@@ -17,8 +17,10 @@ from tfkit.cli.results import Printer
 from tfkit.cli.subtitles import write_subtitles
 from tfkit.corpora.text import STANDARD_INPUT, Line, Place, lines_or_errors
 from tfkit.errors import InputError, UsageError
+from tfkit.export.card import read_card
 from tfkit.inference.predictor import Given
 from tfkit.inference.streaming import Argument
+from tfkit.recipes.chatbot.config import PRETRAINED
 from tfkit.runs.settings import parse_assignments
 
 _log = logging.getLogger(__name__)
@@ -112,23 +114,29 @@ def chat(
     _: options.Plugins = None,
 ) -> None:
     """Talk to a chatbot, at a prompt or through a pipe. An empty line starts a new conversation."""
-    tfkit.configure_process(allocator=False, inline_ops=True)
+    tfkit.configure_process(allocator=False, inline_ops=not is_pretrained(path))
     if tfkit.Run(path).recipe != "chatbot":
         raise UsageError(f"{path} is not a chatbot's run. Use tfkit predict.")
     n_best = {} if best is None else {"decoding.n_best": best}
     run = tfkit.load(path, parse_assignments(assignments) | n_best)
     printer, is_typed = Printer(as_json=as_json), sys.stdin.isatty()
-    turns: list[str] = []
+    conversation = run.conversation()
     for line in _typed_lines() if is_typed else lines_or_errors(STANDARD_INPUT, strip=True):
         if isinstance(line, InputError):
             printer.show(line)
-        elif line.text:
-            reply = run.predict(Given(line.place, {"turns": [*turns, line.text]}), errors="return")
-            turns += [] if isinstance(reply, InputError) else [line.text, reply.text]
-            printer.show(reply)
+        elif not line.text:
+            conversation.turns.clear()
         else:
-            turns = []
+            try:
+                printer.show(conversation.say(Given(*line)))
+            except InputError as error:
+                printer.show(error)
     raise typer.Exit(1 if printer.errors and not is_typed else 0)
+
+
+def is_pretrained(path: Path) -> bool:
+    """Only so large a chatbot gains from threads, which are fixed before TensorFlow opens it."""
+    return (path / PRETRAINED).is_dir() or bool((read_card(path) or {}).get("is_pretrained"))
 
 
 def _typed_lines() -> Iterator[Line]:

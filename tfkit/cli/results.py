@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
+from tfkit import results
 from tfkit.cli import terminal
 from tfkit.display import marked
 from tfkit.errors import InputError
-from tfkit.inference import results
 from tfkit.inference.tagging.correction import to_conll, to_doccano
 
 _log = logging.getLogger(__name__)
@@ -95,6 +95,10 @@ class Printer:
                 best = [{"reply": x.text, "score": x.score} for x in result.best]
                 rows = [(_digits(x.score), x.text) for x in result.best]
                 data = {"prompt": result.prompt, "reply": result.text, "best": best}
+                yield _Entry(data, result.text, rows if len(rows) > 1 else [])
+            case results.Seq2SeqResult():
+                rows = [(_digits(x.score), x.text) for x in result.best]
+                data = {"source": result.source, **result.to_dict()}
                 yield _Entry(data, result.text, rows if len(rows) > 1 else [])
             case results.CustomResult():
                 shown = (

@@ -22,8 +22,8 @@ from tfkit.display import counted
 from tfkit.errors import UsageError
 from tfkit.files import replacing
 from tfkit.inference.predictor import Given
-from tfkit.inference.results import LEAST_CONFIDENCE
 from tfkit.inference.speech import subtitles
+from tfkit.inference.speech.results import LEAST_CONFIDENCE
 from tfkit.runs.settings import parse_assignments
 
 _log = logging.getLogger(__name__)
@@ -150,7 +150,8 @@ def align(
             lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
             partial.write_text("".join(lines), encoding="utf-8")
         _log.info(
-            "Wrote %s to %s, and left out %d with no words or a confidence under %g.",
+            "Wrote %s to %s, and left out %d with no words or a confidence under %g "
+            "(--min-confidence).",
             *(counted(len(records), "utterance"), manifest),
             *(len(result.segments) - len(records), least),
         )

@@ -8,8 +8,8 @@ from pathlib import Path
 from tfkit.cli import terminal
 from tfkit.errors import UsageError
 from tfkit.files import replacing
-from tfkit.inference.results import AsrResult
 from tfkit.inference.speech import subtitles
+from tfkit.inference.speech.results import AsrResult
 
 _log = logging.getLogger(__name__)
 

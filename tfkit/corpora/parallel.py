@@ -36,6 +36,10 @@ def line_pairs(reading: Reading, partners: Partners, *roles: str) -> Iterator[tu
         raise reading.first.error(
             f"it has no partner. Name the two alike, but for one of: {names}."
         )
+    return lines_beside(reading, other, *roles)
+
+
+def lines_beside(reading: Reading, other: Path, *roles: str) -> Iterator[tuple[Line, Line]]:
     reading.companions.append(other)
     reading.used = dict(zip(roles, [reading.path.name, other.name], strict=True))
     for first, second in itertools.zip_longest(reading.lines(), read_lines(other)):

@@ -42,6 +42,7 @@ class Options:
     def of(cls, settings: Mapping[str, Any]) -> "Options":
         known = {x.name: settings[x.name] for x in dataclasses.fields(cls) if x.name in settings}
         named = {"word": settings.get("word_column"), "tag": settings.get("column")}
+        named |= {side: settings.get(side) for side in ("source", "target")}
         chosen = {role: column for role, column in named.items() if column is not None}
         known["columns"] = {**known.get("columns", {}), **chosen}
         return cls(**known)

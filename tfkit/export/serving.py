@@ -23,16 +23,17 @@ class Serving:
     # The signature `predict`, with all that a predictor needs, where `function` gives less.
     predict: Function | None = None
     card: Card = dataclasses.field(default_factory=dict)
-    # More signatures for the predictor, by name. Each takes only the first of the inputs.
-    siblings: dict[str, Function] = dataclasses.field(default_factory=dict)
+    # More signatures for the predictor, by name, each with inputs of its own.
+    siblings: dict[str, tuple[Function, list[Any]]] = dataclasses.field(default_factory=dict)
 
     def signatures(self) -> dict[str, Any]:
         functions = {"serving_default": self.function, "predict": self.predict}
-        found = {name: _portably(f, self.inputs) for name, f in functions.items() if f}
-        return found | {name: _portably(f, self.inputs[:1]) for name, f in self.siblings.items()}
+        traced = {f: _portably(f, self.inputs) for f in dict.fromkeys(functions.values()) if f}
+        found = {name: traced[f] for name, f in functions.items() if f}
+        return found | {name: _portably(*sibling) for name, sibling in self.siblings.items()}
 
     def backend(self) -> Backend:
-        siblings = [trace(function, self.inputs[:1]) for function in self.siblings.values()]
+        siblings = [trace(*sibling) for sibling in self.siblings.values()]
         main = trace(self.predict or self.function, self.inputs)
         return as_backend([main, *siblings], self.resources)
 

@@ -7,21 +7,19 @@ al. 2016). A character that is no piece is spelt in UTF-8 bytes.
 
 import io
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import sentencepiece
 import tensorflow as tf
 
 from tfkit.features.merging import NO_MERGE, merged
+from tfkit.features.spellers import FIRST_ID, Speller, closed
 
-PADDING_ID, END_ID = 0, 1
-_FIRST_BYTE_ID = 2
-RESERVED = _FIRST_BYTE_ID + 256
+RESERVED = FIRST_ID + 256
 _SPACE_MARK = "\u2581"
 # Chinese or a URL may run on without a space.
 _LONGEST_WORD = 64
-_CHUNK = 8192
 _MOST_LINES_LEARNT = 200_000
 
 
@@ -63,37 +61,27 @@ def _sampled(lines: Iterable[str]) -> list[str]:
     return list(kept)
 
 
-class Subwords(tf.Module):
+class Subwords(Speller):
     """Ids are padding, the end mark, the 256 bytes, and then `pieces`."""
 
     def __init__(self, pieces: Sequence[str]) -> None:
-        super().__init__()
-        self.size = RESERVED + len(pieces)
+        super().__init__([*(bytes([i]) for i in range(256)), *map(str.encode, pieces)])
+        _, forms = np.unique([piece.strip().lower() for piece in pieces], return_inverse=True)
+        self.forms = np.concatenate([np.arange(RESERVED), RESERVED + forms]).astype(np.int32)
         ids = np.arange(RESERVED, self.size, dtype=np.int64)
         self.table = tf.lookup.StaticHashTable(
             tf.lookup.KeyValueTensorInitializer(list(pieces), ids), self.size
         )
-        spellings = [b"", b"", *(bytes([i]) for i in range(256)), *map(str.encode, pieces)]
-        # The closure hides the list from tf.Module, which would track each item.
-        self._spellings: Callable[[], tf.Tensor] = lambda: tf.constant(spellings)
 
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        """Strings [B] to int32 ids [B, None], each row closed by the end mark."""
         spaced = " " + tf.strings.regex_replace(texts, "\n", "\n ")
         words = tf.strings.split(spaced, " ")[:, 1:]
         distinct, positions = tf.unique(words.values)
         ids = words.with_values(tf.gather(self._encode_words(" " + distinct), positions))
-        return tf.concat([ids.merge_dims(1, 2), tf.fill([tf.size(texts), 1], END_ID)], axis=1)
-
-    def encode_all(self, texts: Sequence[str]) -> tf.RaggedTensor:
-        starts = range(0, len(texts), _CHUNK)
-        return tf.concat([self.encode(tf.constant(texts[i : i + _CHUNK])) for i in starts], axis=0)
+        return closed(ids.merge_dims(1, 2))
 
     def decode(self, ids: tf.Tensor) -> tf.Tensor:
-        """Ids [..., T] to strings [...]. Bytes that make no character become U+FFFD."""
-        text = tf.strings.reduce_join(tf.gather(self._spellings(), ids), axis=-1)
-        text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
-        return tf.strings.regex_replace(text, "(?m)^ ", "")
+        return tf.strings.regex_replace(super().decode(ids), "(?m)^ ", "")
 
     def _encode_words(self, words: tf.Tensor) -> tf.RaggedTensor:
         characters = tf.strings.unicode_split(words, "UTF-8")
@@ -102,7 +90,7 @@ class Subwords(tf.Module):
         ids = tf.cast(self.table.lookup(symbols), tf.int32)
         known = ids < self.size
         spelt = tf.strings.reduce_join(tf.boolean_mask(symbols, ~known))
-        byte_ids = tf.cast(tf.io.decode_raw(spelt, tf.uint8), tf.int32) + _FIRST_BYTE_ID
+        byte_ids = tf.cast(tf.io.decode_raw(spelt, tf.uint8), tf.int32) + FIRST_ID
         counts = tf.where(known, 1, tf.strings.length(symbols))
         ids = tf.tensor_scatter_nd_update(
             tf.repeat(ids, counts), tf.where(tf.repeat(~known, counts)), byte_ids

@@ -4,7 +4,8 @@ from typing import Any
 
 from tfkit.inference.arrays import ArrayPredictor
 from tfkit.inference.backend import Backend, Card
-from tfkit.inference.chat import ChatPredictor
+from tfkit.inference.generation.chat import ChatPredictor
+from tfkit.inference.generation.seq2seq import Seq2SeqPredictor
 from tfkit.inference.predictor import Predictor
 from tfkit.inference.speech.predictor import SpeechPredictor
 from tfkit.inference.tagging.roles import SrlPredictor
@@ -15,6 +16,7 @@ _PREDICTORS: dict[str, type[Predictor[Any]]] = {
     "srl": SrlPredictor,
     "speech": SpeechPredictor,
     "chat": ChatPredictor,
+    "seq2seq": Seq2SeqPredictor,
     "arrays": ArrayPredictor,
 }
 

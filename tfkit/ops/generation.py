@@ -2,15 +2,16 @@
 
 A model is a function `step(tokens, state) -> (log_probs, state)`. It is given the latest token of
 each hypothesis [B, K] and a nest of tensors [B, K, ...], and returns the log probabilities of the
-next [B, K, V]. What does not change, such as an encoded prompt, belongs in its closure. Each row's
-result is independent of the other rows.
-Shapes: B rows, K hypotheses, V tokens, L = `max_length` + 1.
+next [B, K, V]. What does not change, such as an encoded prompt, belongs in its closure. An axis of
+the state that starts empty may grow, as a cache does. Each row's result is independent of the rest.
+Shapes: B rows, K hypotheses, V tokens, L = the largest `max_length` + 1.
 """
 
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 Step = Callable[[tf.Tensor, Any], tuple[tf.Tensor, Any]]
@@ -30,7 +31,7 @@ def beam_search(
     *,
     start: int,
     end: int,
-    max_length: int,
+    max_length: int | tf.Tensor,
     beam_width: int = 5,
     min_length: int = 0,
     length_reward: float = 0.0,
@@ -53,10 +54,11 @@ def beam_search(
         step: The model, as a function `(tokens, state) -> (log_probs, state)`. It takes each
             hypothesis' latest token, [B, K], and a nest of tensors, [B, K, ...]. It returns the
             next token's log probabilities, [B, K, V], and the next state.
-        state: The model's first state, a nest of at least one tensor, [B, ...].
+        state: The model's first state, a nest of at least one tensor, [B, ...]. An axis that starts
+            empty may grow from step to step.
         start: The token given to the first step.
         end: The end token.
-        max_length: The end token is forced after this many tokens.
+        max_length: The end token is forced after this many tokens. Each row may have its own, [B].
         beam_width: How many hypotheses to keep. 1 is greedy search.
         min_length: The end token is barred before this many tokens.
         length_reward: What each token adds to the score.
@@ -94,7 +96,8 @@ def beam_search(
     prior_step, prior_state = prior if prior and prior_weight else (None, ())
     rows, width = tf.shape(tf.nest.flatten(state)[0])[0], beam_width
     nothing = tf.fill([rows, width], -math.inf)
-    blank = tf.fill([rows, width, max_length + 1], end)
+    most, positions = _limits(max_length)
+    blank = tf.fill([rows, width, tf.size(positions)], end)
 
     def advance(t: Any, live: Hypotheses, ended: Hypotheses, states: tuple[Any, Any]) -> Any:
         latest = tf.where(t == 0, start, live.tokens[:, :, tf.maximum(t - 1, 0)])
@@ -106,7 +109,7 @@ def beam_search(
                 lambda: _less_prior(gains, prior_weight, *prior_step(latest, states[1])),
                 lambda: (gains, states[1]),
             )
-        gains = _allowed(gains, live.tokens, t, end, min_length, max_length, no_repeat_ngram)
+        gains = _allowed(gains, live.tokens, t, end, min_length, most, no_repeat_ngram)
         is_end = tf.range(tf.shape(gains)[2]) == end
         totals = live.scores[..., None] + (gains + tf.where(is_end, 0.0, float(length_reward)))
 
@@ -114,9 +117,7 @@ def beam_search(
         flat = tf.reshape(totals, [rows, width * tf.size(is_end)])
         best, places = tf.math.top_k(flat, 2 * width)
         parents, tokens = places // tf.size(is_end), places % tf.size(is_end)
-        spelt = tf.where(
-            tf.range(max_length + 1) == t, tokens[..., None], _rows_of(live.tokens, parents)
-        )
+        spelt = tf.where(positions == t, tokens[..., None], _rows_of(live.tokens, parents))
         found = Hypotheses(spelt, tf.fill(tf.shape(best), t), best)
         ending = tf.where((tokens == end) & (tf.range(2 * width) < width), best, -math.inf)
         both = map(lambda *x: tf.concat(x, axis=1), ended, found._replace(scores=ending))
@@ -140,7 +141,7 @@ def sample(
     *,
     start: int,
     end: int,
-    max_length: int,
+    max_length: int | tf.Tensor,
     count: int = 1,
     min_length: int = 0,
     no_repeat_ngram: int = 0,
@@ -154,17 +155,23 @@ def sample(
     their probability at this temperature. The other arguments are those of `beam_search`.
     """
     _check(count, min_length, max_length, no_repeat_ngram)
-    draws = tf.map_fn(
-        lambda seed: tf.random.stateless_uniform([count, max_length + 1], seed),
-        seeds,
-        fn_output_signature=tf.TensorSpec([count, max_length + 1]),
-    )
+    most, positions = _limits(max_length)
+
+    def draw(seed: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
+        drawn = tf.random.stateless_uniform([count, length + 1], seed)
+        return tf.pad(drawn, [[0, 0], [0, tf.size(positions) - length - 1]])
+
+    lengths = tf.broadcast_to(most[:, 0, 0], tf.shape(seeds)[:1])
+    each = tf.pad(seeds, [[1, 0], [0, 0]]), tf.pad(lengths, [[1, 0]])  # It cannot map over no rows.
+    draws = tf.map_fn(lambda x: draw(*x), each, fn_output_signature=tf.TensorSpec([count, None]))[
+        1:
+    ]
 
     def advance(t: Any, drawn: Hypotheses, going: tf.Tensor, state: Any) -> Any:
         latest = tf.where(t == 0, start, drawn.tokens[:, :, tf.maximum(t - 1, 0)])
         log_probs, state = step(latest, state)
         log_probs = tf.cast(log_probs, tf.float32)
-        allowed = _allowed(log_probs, drawn.tokens, t, end, min_length, max_length, no_repeat_ngram)
+        allowed = _allowed(log_probs, drawn.tokens, t, end, min_length, most, no_repeat_ngram)
         size = tf.shape(allowed)[2]
         best, candidates = tf.math.top_k(allowed, tf.minimum(top_k, size) if top_k else size)
         shares = tf.nn.softmax(best / temperature)
@@ -175,8 +182,8 @@ def sample(
         choice = tf.math.count_nonzero(passed & (shares[..., 1:] > 0), axis=2, dtype=tf.int32)
         tokens = tf.where(going, tf.gather(candidates, choice, batch_dims=2), end)
         scores = drawn.scores + tf.where(going, tf.gather(best, choice, batch_dims=2), 0)
-        going = (tokens != end) & (t < max_length)
-        spelt = tf.where(tf.range(max_length + 1) == t, tokens[..., None], drawn.tokens)
+        going = (tokens != end) & (t < most[..., 0])
+        spelt = tf.where(positions == t, tokens[..., None], drawn.tokens)
         lengths = drawn.lengths + tf.cast(going, tf.int32)
         return t + 1, Hypotheses(spelt, lengths, scores), going, state
 
@@ -187,19 +194,29 @@ def sample(
     return _best(drawn, count)[0]
 
 
-def _check(width: int, min_length: int, max_length: int, no_repeat_ngram: int) -> None:
-    if width < 1 or no_repeat_ngram < 0 or not 0 <= min_length <= max_length:
+def _check(width: int, min_length: int, max_length: Any, no_repeat_ngram: int) -> None:
+    most = math.inf if tf.is_tensor(max_length) else np.min(max_length)
+    if width < 1 or no_repeat_ngram < 0 or not 0 <= min_length <= most:
         raise ValueError(
             "Expected at least 1 hypothesis, no_repeat_ngram >= 0 and 0 <= min_length <= "
             f"max_length; got {width}, {no_repeat_ngram}, {min_length} and {max_length}."
         )
 
 
+def _limits(max_length: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return each row's limit [B or 1, 1, 1], and the positions [L] of the longest's tokens."""
+    most = tf.reshape(tf.cast(max_length, tf.int32), [-1, 1, 1])
+    return most, tf.range(tf.maximum(tf.reduce_max(most), 0) + 1)
+
+
 def _loop(unfinished: Callable[..., tf.Tensor], advance: Callable[..., Any], first: Any) -> Any:
     shapes = tf.nest.map_structure(lambda x: tf.TensorShape([None] * x.shape.rank), first)
 
+    def shaped(x: tf.Tensor, at_first: tf.Tensor) -> tf.Tensor:
+        return tf.ensure_shape(x, [size or None for size in at_first.shape])
+
     def body(*now: Any) -> Any:
-        return advance(*tf.nest.map_structure(lambda x, y: tf.ensure_shape(x, y.shape), now, first))
+        return advance(*tf.nest.map_structure(shaped, now, first))
 
     return tf.while_loop(lambda *now: tf.reduce_any(unfinished(*now)), body, first, shapes)
 
@@ -225,14 +242,14 @@ def _less_prior(gains: tf.Tensor, weight: float, prior: tf.Tensor, state: Any) -
 
 
 def _allowed(
-    gains: tf.Tensor, tokens: tf.Tensor, t: Any, end: int, least: int, most: int, ngram: int
+    gains: tf.Tensor, tokens: tf.Tensor, t: Any, end: int, least: int, most: tf.Tensor, ngram: int
 ) -> tf.Tensor:
     """`gains` [B, K, V] with -inf for what may not follow the first `t` of `tokens`."""
     is_end = tf.range(tf.shape(gains)[2]) == end
     gains += tf.where(tf.where(is_end, t < least, t >= most), -math.inf, 0.0)
     if not ngram:
         return gains
-    positions = tf.range(most + 1)
+    positions = tf.range(tf.shape(tokens)[2])
     repeats = tf.broadcast_to((positions >= ngram - 1) & (positions < t), tf.shape(tokens))
     for back in range(1, ngram):
         repeats &= tf.roll(tokens, back, axis=2) == tokens[:, :, tf.maximum(t - back, 0), None]

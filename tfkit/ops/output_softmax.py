@@ -8,10 +8,15 @@ from typing import Any
 import tensorflow as tf
 
 
-def target_log_probs(features: tf.Tensor, table: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    """log softmax(features @ table^T)[target] [N], for features [N, D] and a table [V, D]."""
-    chosen = tf.reduce_sum(features * tf.gather(table, targets), axis=1)
-    return chosen - _log_normalisers(features, table)
+def target_log_probs(
+    features: tf.Tensor, table: tf.Tensor, targets: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return log softmax(features @ table^T)[target] [N], and that softmax's log normalisers [N].
+
+    `features` are [N, D], and `table` is [V, D].
+    """
+    normalisers = _log_normalisers(features, table)
+    return tf.reduce_sum(features * tf.gather(table, targets), axis=1) - normalisers, normalisers
 
 
 @tf.custom_gradient

@@ -77,6 +77,20 @@ def reliability(points: Sequence[tuple[float, float, float, float, int]]) -> Mar
         return _svg(axes)
 
 
+def attention(
+    source: Sequence[str], output: Sequence[str], shares: Sequence[Sequence[float]]
+) -> Markup:
+    """How much each symbol of the output, down the side, read each of the source's."""
+    with _axes(min(1.2 + 0.2 * len(output), 7)) as axes:
+        axes.pcolormesh(np.array(shares), cmap="Blues", vmin=0, vmax=1)
+        upright = 90 * any(len(symbol) > 2 for symbol in source[:-1])
+        axes.set_xticks(np.arange(len(source)) + 0.5, map(_short, source), rotation=upright)
+        axes.set_yticks(np.arange(len(output)) + 0.5, map(_short, output))
+        axes.tick_params(length=0, labelsize=min(9, 300 / max(len(source), len(output))))
+        axes.set(xlabel="attention to the input", ylim=(len(output), 0))
+        return _svg(axes)
+
+
 @contextlib.contextmanager
 def _axes(height: float) -> Iterator[Any]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():

@@ -55,7 +55,7 @@ class ModelConfig:
 
     def refuse(self, key: str) -> NoReturn:
         raise UsageError(
-            f"The encoder {self.name} has {key}={self.values.get(key)!r} in its config.json, which "
+            f"The model {self.name} has {key}={self.values.get(key)!r} in its config.json, which "
             f"this recipe cannot run. {self.remedy}"
         )
 

@@ -1,4 +1,4 @@
-"""Finds an encoder's files, in a folder or on the Hugging Face hub."""
+"""Finds a pretrained model's files, in a folder or on the Hugging Face hub."""
 
 import dataclasses
 import functools
@@ -39,28 +39,34 @@ class _MissingFileError(UsageError):
 class Source:
     """The folder `name` or, if there is none, one commit of that model on the hub."""
 
-    def __init__(self, name: str, revision: str | None, preprocessor: str) -> None:
-        """`preprocessor` names that file, for messages."""
-        self._name, self._commit = name, None
+    def __init__(
+        self,
+        name: str,
+        revision: str | None,
+        preprocessor: str,
+        key: str = "model.encoder_revision",
+    ) -> None:
+        """For messages, `preprocessor` names that file, and `key` the revision's setting."""
+        self._name, self._commit, self._key = name, None, key
         self._remedy = (
-            f"An encoder needs {CONFIG}, {preprocessor}, and {WEIGHTS}, as transformers' "
+            f"A pretrained model needs {CONFIG}, {preprocessor}, and {WEIGHTS}, as transformers' "
             "save_pretrained writes them. Pickled weights are never loaded."
         )
         if not (Path(name).expanduser().exists() or name.startswith(("/", ".", "~"))):
             # The other files are of the same commit, even if the branch moves meanwhile.
-            self._commit = _on_hub(name, revision, CONFIG, self._remedy).parent.name
+            self._commit = _on_hub(name, revision, CONFIG, self._remedy, key).parent.name
         elif revision is not None:
             raise UsageError(
-                f"The encoder {name} is a folder, so it has no revision {revision}. Leave out "
-                "model.encoder_revision, or name a model on the hub."
+                f"The model {name} is a folder, so it has no revision {revision}. Leave out "
+                f"{key}, or name a model on the hub."
             )
 
     def find(self, file: str) -> Path:
         if self._commit:
-            return _on_hub(self._name, self._commit, file, self._remedy)
+            return _on_hub(self._name, self._commit, file, self._remedy, self._key)
         name, path = self._name, Path(self._name).expanduser() / file
         if not path.parent.is_dir():
-            raise UsageError(f"The encoder {name} is not a folder. Check the path, or restore it.")
+            raise UsageError(f"The model {name} is not a folder. Check the path, or restore it.")
         if not path.is_file():
             raise _MissingFileError(f"{name} has no {file}. {self._remedy}")
         return path
@@ -91,12 +97,12 @@ def read_object(path: Path) -> dict[str, Any]:
 
 
 @functools.cache
-def _on_hub(name: str, revision: str | None, file: str, if_missing: str) -> Path:
+def _on_hub(name: str, revision: str | None, file: str, if_missing: str, key: str) -> Path:
     try:
         import huggingface_hub
     except ImportError as error:
         raise UsageError(
-            f"The encoder {name} is not a folder, and to download it needs huggingface-hub. In "
+            f"The model {name} is not a folder, and to download it needs huggingface-hub. In "
             "the clone: pip install --editable '.[encoders]'"
         ) from error
     try:
@@ -104,10 +110,10 @@ def _on_hub(name: str, revision: str | None, file: str, if_missing: str) -> Path
     except Exception as error:  # The client's errors share no narrower base.
         cause = str(error).strip().partition("\n")[0]
         at = f" at revision {revision}" if revision else ""
-        names = "the name, model.encoder_revision" if revision else "the name"
+        names = f"the name, {key}" if revision else "the name"
         remedy = f"Check the path, or {names} and the network." if file == CONFIG else if_missing
         is_missing = isinstance(error, huggingface_hub.errors.EntryNotFoundError)
         raise (_MissingFileError if is_missing else UsageError)(
-            f"The encoder {name} is not a folder, and the hub did not give its {file}{at}: "
+            f"The model {name} is not a folder, and the hub did not give its {file}{at}: "
             f"{cause}\n{remedy}"
         ) from error

@@ -7,7 +7,7 @@ Stored runs fix the names of these classes and their attributes, the order in wh
 made, and the shapes of the weights.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -34,38 +34,70 @@ class Packing(NamedTuple):
         return tf.scatter_nd(self.places, x, [*tf.unstack(tf.shape(self.real)), *x.shape[1:]])
 
 
-class MultiHeadAttention(keras.layers.Layer):
-    """Self-attention over packed states, with the weights of Keras' layer of the same name."""
+class Memory(NamedTuple):
+    """What is attended to."""
 
-    def __init__(self, size: int, heads: int, dropout: float) -> None:
+    keys: tf.Tensor  # [B, H, S, D / H]
+    values: tf.Tensor  # [B, H, S, D / H]
+    hidden: tf.Tensor  # [B, 1, 1 or S, S], added to the scores.
+
+    def causal(self) -> "Memory":
+        """Hide from each step those that follow it."""
+        steps = tf.range(tf.shape(self.keys)[2])
+        return self._replace(hidden=self.hidden + tf.where(steps > steps[:, None], _HIDDEN, 0.0))
+
+
+class MultiHeadAttention(keras.layers.Layer):
+    """Attention from packed states. Unless `is_new`, it has the weights of Keras' layer."""
+
+    def __init__(self, size: int, heads: int, dropout: float, *, is_new: bool = False) -> None:
         super().__init__()
-        self._head_shape = shape = heads, size // heads
-        self.query_dense = _projection("abc,cde->abde", (size,), shape)
-        self.key_dense = _projection("abc,cde->abde", (size,), shape)
-        self.value_dense = _projection("abc,cde->abde", (size,), shape)
+        self.head_shape = shape = heads, size // heads
+
+        def projection(equation: str, *shapes: tuple[int, ...]) -> keras.layers.Layer:
+            return _dense(size, size, is_new=True) if is_new else _projection(equation, *shapes)
+
+        self.query_dense = projection("abc,cde->abde", (size,), shape)
+        self.key_dense = projection("abc,cde->abde", (size,), shape)
+        self.value_dense = projection("abc,cde->abde", (size,), shape)
         self.softmax = keras.layers.Softmax()
         self.dropout = keras.layers.Dropout(dropout)
-        self.output_dense = _projection("abcd,cde->abe", shape, (size,))
+        self.output_dense = projection("abcd,cde->abe", shape, (size,))
         self.built = True
 
-    def call(self, x: tf.Tensor, packing: Packing, training: bool = False) -> tf.Tensor:
-        def by_head(y: tf.Tensor) -> tf.Tensor:
-            padded = packing.unpack(tf.reshape(y, [-1, *self._head_shape]))
-            return tf.transpose(padded, [0, 2, 1, 3])
+    def call(
+        self, x: tf.Tensor, packing: Packing, memory: Memory | None = None, training: bool = False
+    ) -> tf.Tensor:
+        """With no `memory`, the states attend to each other."""
+        memory = memory or self.remember(x, packing)
+        weights = self.dropout(self.shares(x, packing, memory), training=training)
+        attended = packing.pack(tf.transpose(tf.matmul(weights, memory.values), [0, 2, 1, 3]))
+        return project(self.output_dense, tf.reshape(attended, [-1, x.shape[1]]))
 
-        query = by_head(_project(self.query_dense, x) * self._head_shape[1] ** -0.5)
-        key, value = (by_head(_project(dense, x)) for dense in (self.key_dense, self.value_dense))
-        hidden = tf.where(packing.real, 0.0, _HIDDEN)[:, None, None]
-        scores = tf.matmul(query, key, transpose_b=True) + hidden
-        weights = self.dropout(self.softmax(scores), training=training)
-        attended = packing.pack(tf.transpose(tf.matmul(weights, value), [0, 2, 1, 3]))
-        return _project(self.output_dense, tf.reshape(attended, [-1, x.shape[1]]))
+    def remember(self, x: tf.Tensor, packing: Packing) -> Memory:
+        keys, values = (
+            self._by_head(project(dense, x), packing)
+            for dense in (self.key_dense, self.value_dense)
+        )
+        return Memory(keys, values, tf.where(packing.real, 0.0, _HIDDEN)[:, None, None])
+
+    def shares(self, x: tf.Tensor, packing: Packing, memory: Memory) -> tf.Tensor:
+        """Return how much each step attends to each of the memory's, as [B, H, T, S]."""
+        query = self._by_head(self.queries(x), packing)
+        return self.softmax(tf.matmul(query, memory.keys, transpose_b=True) + memory.hidden)
+
+    def queries(self, x: tf.Tensor) -> tf.Tensor:
+        return project(self.query_dense, x) * self.head_shape[1] ** -0.5
+
+    def _by_head(self, x: tf.Tensor, packing: Packing) -> tf.Tensor:
+        return tf.transpose(packing.unpack(tf.reshape(x, [-1, *self.head_shape])), [0, 2, 1, 3])
 
 
 class TransformerEncoder(keras.layers.Layer):
     """Attention and then a feed-forward network, each added to its input and normalised.
 
-    Its kernels start at zero, for a pretrained model's to be assigned.
+    Its kernels start at zero, for a pretrained model's to be assigned. If it `is_new`, they are
+    random, and all are matrices, which SOAP can precondition.
     """
 
     def __init__(
@@ -77,14 +109,18 @@ class TransformerEncoder(keras.layers.Layer):
         epsilon: float,
         dropout: float,
         attention_dropout: float,
+        activation: Any = "gelu",
+        is_new: bool = False,
     ) -> None:
         super().__init__()
-        self._self_attention_layer = MultiHeadAttention(size, heads, attention_dropout)
+        self._self_attention_layer = MultiHeadAttention(
+            size, heads, attention_dropout, is_new=is_new
+        )
         self._self_attention_layer_norm = layer_norm(size, epsilon)
         self._self_attention_dropout = keras.layers.Dropout(dropout)
         self._feedforward_layer_norm = layer_norm(size, epsilon)
-        self._feedforward_intermediate_dense = _dense(size, inner_size, "gelu")
-        self._feedforward_output_dense = _dense(inner_size, size)
+        self._feedforward_intermediate_dense = _dense(size, inner_size, activation, is_new=is_new)
+        self._feedforward_output_dense = _dense(inner_size, size, is_new=is_new)
         self._feedforward_dropout = keras.layers.Dropout(dropout)
         self.built = True
 
@@ -118,7 +154,9 @@ class NormFirstEncoder(TransformerEncoder):
     def call(self, x: tf.Tensor, packing: Packing, training: bool = False) -> tf.Tensor:
         y = self._self_attention_layer_norm(x)
         y = self._self_attention_layer(y, packing, training=training)
-        x += self._self_attention_dropout(y, training=training)
+        return self._fed_forward(x + self._self_attention_dropout(y, training=training), training)
+
+    def _fed_forward(self, x: tf.Tensor, training: bool) -> tf.Tensor:
         y = self._feedforward_intermediate_dense(self._feedforward_layer_norm(x))
         x += self._feedforward_dropout(self._feedforward_output_dense(y), training=training)
         return self.final_norm(x) if self.final_norm else x
@@ -130,8 +168,11 @@ def layer_norm(size: int, epsilon: float) -> keras.layers.LayerNormalization:
     return layer
 
 
-def _dense(inputs: int, outputs: int, activation: str | None = None) -> keras.layers.Dense:
-    layer = keras.layers.Dense(outputs, activation, kernel_initializer="zeros")
+def _dense(
+    inputs: int, outputs: int, activation: Any = None, *, is_new: bool
+) -> keras.layers.Dense:
+    initializer = keras.initializers.VarianceScaling(0.5) if is_new else "zeros"
+    layer = keras.layers.Dense(outputs, activation, kernel_initializer=initializer)
     layer.build((None, inputs))
     return layer
 
@@ -146,7 +187,7 @@ def _projection(
     return layer
 
 
-def _project(dense: keras.layers.EinsumDense, x: tf.Tensor) -> tf.Tensor:
+def project(dense: keras.layers.Layer, x: tf.Tensor) -> tf.Tensor:
     """Apply a projection to flat states, which its own `call` would split by row and by head."""
     kernel = tf.reshape(dense.kernel, [x.shape[1], -1])
     return tf.nn.bias_add(tf.matmul(x, kernel), tf.reshape(dense.bias, [-1]))

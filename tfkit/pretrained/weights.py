@@ -25,6 +25,9 @@ class Weights:
         self._file = file
         self._keys = {_usual(key.removeprefix(prefix)): key for key in file.keys()}  # noqa: SIM118
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._keys
+
     def read(self, name: str, shape: Sequence[int | None]) -> np.ndarray:
         """Return a weight as float32. A None in `shape` allows any size."""
         if name not in self._keys:

@@ -8,7 +8,7 @@ from tfkit.recipes.custom import CustomAdapter
 from tfkit.recipes.custom.base import CustomRecipe
 from tfkit.tasks.recipe import Recipe
 
-NAMES = ("srl", "asr", "chatbot", "tagger")
+NAMES = ("srl", "asr", "chatbot", "tagger", "seq2seq")
 _REGISTERED: dict[str, Recipe] = {}
 
 

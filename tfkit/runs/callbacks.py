@@ -1,5 +1,6 @@
 """The Keras callbacks that every run has."""
 
+import contextlib
 import dataclasses
 import logging
 import math
@@ -49,8 +50,11 @@ class TrackBestEpoch(keras.callbacks.Callback):
         schedule: Schedule,
         patience: int | None,
         keep: str = "best",
+        weights: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
     ) -> None:
+        """Inside `weights`, the model has those that are scored."""
         super().__init__()
+        self._weights = weights
         self._run = run
         self._metric = f"val_{recipe.metric}"
         self._sign = 1 if recipe.higher_is_better else -1
@@ -96,7 +100,8 @@ class TrackBestEpoch(keras.callbacks.Callback):
         kept = self._run.facts().get("best")
         is_best = not kept or score >= self._sign * kept[self._metric]  # Of equals, the later.
         if is_best or self._keep == "last":
-            keep_as_best(self._run, self.model, row, self._latest, self._calibration)
+            with self._weights():
+                keep_as_best(self._run, self.model, row, self._latest, self._calibration)
         labels = logs.get("val_label_accuracy")
         _log.info(
             "epoch %d: loss %.3f, dev %s %.4g%s%s, %.0f s",

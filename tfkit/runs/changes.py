@@ -16,7 +16,8 @@ _log = logging.getLogger(__name__)
 Described = Mapping[str, Mapping[str, Any]]  # `splits.describe` of each split.
 
 _FIXED_IN_TRAINING = tuple(
-    f"training.{key}" for key in ("seed", "optimizer", "keep", "start_from", "replay")
+    f"training.{key}"
+    for key in ("seed", "optimizer", "keep", "dev_examples", "average", "start_from", "replay")
 )
 
 

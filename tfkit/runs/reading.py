@@ -32,6 +32,7 @@ def read_parts(
 ) -> Splits:
     """Return the records as the split `name`, but for those that name another split."""
     parts: dict[str, Records[Any]] = collections.defaultdict(Records)
+    files = files if config.data.reader else recipe.files_to_read(files, config)
     main = Split(files, parts[name])
     options = dataclasses.replace(Options.of(config.data.model_dump()), splitter=splitter)
     depended_on: list[bytes] = []

@@ -44,7 +44,7 @@ def _evaluation(run: RunFolder, path: Path, recipe: Recipe) -> dict[str, Any]:
             ("sentence label", evaluation.by_sentence_label),
         ],
         "errors": list(map(_errors, recipe.find_errors(predictions))) if predictions else [],
-        "worst": [mistake for mistake in worst if mistake.size > 0] if worst else None,
+        "worst": [(x, _picture(x)) for x in worst if x.size > 0] if worst else None,
     }
 
 
@@ -52,6 +52,10 @@ def _errors(errors: ErrorAnalysis) -> dict[str, Any]:
     points = [(x.confidence, x.share_right, *x.interval, x.size) for x in errors.reliability]
     plot = plots.reliability(points) if points else None
     return {"errors": errors, "matrix": confusion_matrix(errors), "plot": plot}
+
+
+def _picture(mistake: Mistake) -> str | None:
+    return plots.attention(**mistake.attention) if mistake.attention else None
 
 
 def _size(mistake: Mistake) -> float:

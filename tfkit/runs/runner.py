@@ -10,6 +10,7 @@ import keras
 import tensorflow as tf
 
 from tfkit._version import __version__
+from tfkit.corpora.split import sample
 from tfkit.display import counted
 from tfkit.errors import DivergenceError, WorkerError
 from tfkit.runs import changes, host, kernels
@@ -48,19 +49,19 @@ def train(
     workers = Workers.of(strategy)
     data = {name: describe(split) for name, split in splits.items()}
     _require_agreement(workers, config, data)
+    with_copies = run if run.is_begun() else earlier and earlier.run.folder
+    located = recipe.with_copies(config, with_copies.path) if with_copies else config
     vocabularies, planned_for, report = {}, workers.replicas, None
     if workers.is_chief and run.is_begun():
         changes.require_same_data(run.facts()["data"], data)
         vocabularies, planned_for = run.vocabularies(), run.facts()["batched_for_replicas"]
     elif workers.is_chief:
         known = earlier.run.folder.vocabularies() if earlier else None
-        vocabularies, report = validate(recipe, config, splits, known)
+        vocabularies, report = validate(recipe, located, splits, known)
         require_ok(report)
     shared = [vocabularies, planned_for, run.has_steps()]
     vocabularies, planned_for, has_steps = workers.broadcast_json(shared)
 
-    with_copies = run if run.is_begun() else earlier and earlier.run.folder
-    located = recipe.with_copies(config, with_copies.path) if with_copies else config
     with host.building, strategy.scope(), run.building_model():
         keras.utils.set_random_seed(config.training.seed)
         task = recipe.task(located, vocabularies)
@@ -90,7 +91,8 @@ def train(
         run.reopen(config, data=data)
     try:
         run.update(lstm_kernels=lstm_kernels, **more_facts)
-        trainer.fit(workers, list(splits["dev"].records))
+        dev = recipe.as_scored(splits["dev"]).records
+        trainer.fit(workers, list(sample(dev, config.training.dev_examples or len(dev))))
         run.update(status="finished", **trainer.counts())
     except BaseException as error:
         with contextlib.suppress(OSError):  # A full disk may be the very error.

@@ -20,6 +20,7 @@ LOCATIONS = ("dir", "train", "dev", "test")
 _MAX_BYTES = 1_000_000
 # Their values are lists or tables of a user's own words.
 _WORDS = ("data.replace", "decoding.boost", "decoding.word_list")
+_LANGUAGES = ("data.language", "data.source", "data.target")
 
 
 def read_settings(path: Path) -> Settings:
@@ -84,7 +85,7 @@ def parse_assignments(assignments: Iterable[str] | None) -> Settings:
 
 def _value(key: str, text: str) -> Any:
     """A separator such as , or | would be YAML's own syntax, and a word such as no a boolean."""
-    if key == "data.language" and text.strip() == "no":  # Norwegian.
+    if key in _LANGUAGES and text.strip() == "no":  # Norwegian.
         return "no"
     if key in _WORDS and text.lstrip().startswith(("[", "{")):
         return yaml.load(text, yaml.BaseLoader)

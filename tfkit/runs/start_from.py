@@ -38,7 +38,9 @@ _MARGIN, _MARGIN_UNTRAINED = 2.0, 25.0
 # Replaying the same few in every epoch would overfit them, which is another way to forget.
 _EPOCHS_IN_POOL = 10
 _INHERITED = "earlier-test"
-_FIXED = re.compile(r"(model|features)\.(?!.*(dropout|_count$|pos_weight|predicate_weight))")
+_FIXED = re.compile(
+    r"(model|features)\.(?!.*(dropout|_count$|pos_weight|predicate_weight|prompt_weight))"
+)
 
 
 def _folder(path: Any, recipe_name: str) -> RunFolder:

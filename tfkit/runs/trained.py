@@ -22,7 +22,6 @@ from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Evaluation, Recipe, Task
 
 _log = logging.getLogger(__name__)
-_LISTS = ("boost", "word_list")
 
 
 class TrainedRun:
@@ -143,7 +142,7 @@ class TrainedRun:
         Raw text is split as this run does to predict, or else as every run does to train.
         """
         if which == "dev":
-            return which, self.splits[which]
+            return which, self.recipe.as_scored(self.splits[which])
         splitter = self.splitter if as_predicted else None
         if data:
             files = [file for path in data for file in self._files_to_score(path)]
@@ -151,6 +150,7 @@ class TrainedRun:
         else:
             split = self.read_test(splitter)
         splits.require_well_formed(split)
+        split = self.recipe.as_scored(split)
         self._mention_training_files(split)
         name = self.folder.evaluation_name(data) if data else "test"
         splits.log_splits({name: split})
@@ -180,13 +180,13 @@ class TrainedRun:
         try:
             task = self.decoder
         except DataError as error:  # Its `serving_default` is whole all the same.
-            if any(getattr(getattr(self.config, "decoding", None), x, None) for x in _LISTS):
+            if not self.config.exports_without_decoder():
                 raise
             _log.warning("The export has no language model: %s", error)
         serving = task.serving()
         kept = self.config.model_dump(mode="json", include={"recipe", "decoding"})
-        for key in ("lm", *_LISTS):  # An export says nothing of this machine's folders.
-            if isinstance(file := kept.get("decoding", {}).get(key), str):
+        for key in self.config.decoding_files:  # An export says nothing of this machine's folders.
+            if isinstance(file := kept["decoding"][key], str):
                 kept["decoding"][key] = Path(file).name
         card = {"recipe": self.config.recipe, "settings": kept, **serving.card}
         saved_model.export(dataclasses.replace(serving, card=card), task.probes(), out)

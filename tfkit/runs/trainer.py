@@ -22,6 +22,7 @@ from tfkit.tasks.config import TrainingConfig
 from tfkit.tasks.recipe import Recipe, Task
 from tfkit.training.distribute.workers import Workers, explaining_lost_workers
 from tfkit.training.evaluation import SafeEvaluation
+from tfkit.training.optimizers.averaging import AverageWeights
 from tfkit.training.optimizers.schedule import Schedule
 from tfkit.training.optimizers.soap import UpdatePreconditioner
 from tfkit.training.resume.checkpoints import save_weights
@@ -102,14 +103,21 @@ class Trainer:
 
     def _scoring(self, dev: list[Any]) -> list[keras.callbacks.Callback]:
         task, training = self._task, self._training
+        average = AverageWeights(training.average)
         tracker = TrackBestEpoch(
-            self._run, self._recipe, self._schedule, training.patience, training.keep
+            *(self._run, self._recipe, self._schedule),
+            *(training.patience, training.keep, average.applied),
         )
+
+        def score(_: keras.Model, data: Any) -> dict[str, float]:
+            with average.applied():
+                return tracker.scores_of(task.calibrate(dev, data), task.calibration)
+
         evaluation = SafeEvaluation(
             task.evaluation_batches(dev),
             checkpoint=self._run.last_checkpoint,
-            score=lambda _, data: tracker.scores_of(task.calibrate(dev, data), task.calibration),
+            score=score,
             evaluate=False,  # The task's score is the one pass over dev.
             every=self._epochs_between,
         )
-        return [evaluation, tracker]
+        return [*[average] * bool(training.average), evaluation, tracker]

@@ -1,7 +1,8 @@
 """The settings that every recipe has. Defaults live here and in each recipe's subclass."""
 
+import fnmatch
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -152,7 +153,7 @@ class TrainingConfig(Section):
     one for each."""
     epochs: NonNegativeInt | None = None
     """How many epochs to train. With null it is 20, or no limit if `minutes` is set. 0 needs
-    `start_from`, or an encoder with a CTC head."""
+    `start_from`, a pretrained chatbot, or an encoder with a CTC head."""
     minutes: PositiveFloat | None = None
     """How many minutes to train, including reading and compiling."""
     seed: Seed = 0
@@ -180,6 +181,12 @@ class TrainingConfig(Section):
     evaluation_steps: Annotated[int, Field(ge=0)] = 0
     """The fewest steps between evaluations of dev, rounded up to whole epochs. With 0, dev is
     evaluated after every epoch."""
+    dev_examples: PositiveInt | None = None
+    """About how many examples of dev are scored in training. With null, all are. `evaluate` always
+    scores all."""
+    average: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    """The weights that are scored and kept are a moving average over about this last share of the
+    steps so far. With 0, they are the latest."""
     patience: PositiveInt | None = 10
     """Stop after this many epochs without a better dev score. With null, never stop early."""
     keep: Literal["best", "last"] = "best"
@@ -213,14 +220,25 @@ class Config(Section):
     in_earlier_runs: ClassVar[dict[str, Any]] = {"data.reading": 1}
     # The defaults of a run that starts from another, in place of that one's settings.
     when_going_on: ClassVar[dict[str, Any]] = {}
+    decoding_files: ClassVar[tuple[str, ...]] = ()  # The `decoding` keys that may name a file.
 
     recipe: str
     """The recipe's name."""
     data: DataConfig = DataConfig()
     training: TrainingConfig = TrainingConfig()
 
+    def changed(self, patterns: Iterable[str]) -> list[str]:
+        """Return the settings that match a pattern, and differ from their defaults."""
+        changed = self.model_dump(exclude_defaults=True, exclude={"recipe"})
+        names = [f"{section}.{key}" for section, values in changed.items() for key in values]
+        return [name for pattern in patterns for name in fnmatch.filter(names, pattern)]
+
     def can_start_trained(self) -> bool:
         return bool(self.training.start_from)
+
+    def exports_without_decoder(self) -> bool:
+        """Whether an export is still of use if the data that its decoder needs is gone."""
+        return True
 
     @pydantic.model_validator(mode="after")
     def _some_training(self) -> Self:

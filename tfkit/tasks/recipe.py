@@ -91,6 +91,10 @@ class Mistake:
     unit: str
     source: str
     rows: dict[str, str]
+    # Stretches of the reference, each with what the model put in its place.
+    aligned: Sequence[tuple[str, str]] = ()
+    # The `source` and `output` as lists of symbols, and `shares` [output, source].
+    attention: Mapping[str, Any] | None = None
 
 
 class StoredRun(Protocol):
@@ -181,6 +185,10 @@ class Recipe(abc.ABC):
     def is_corpus_file(self, path: Path, version: int) -> bool:
         """Whether that version of the readers takes the file, when it finds it in a folder."""
 
+    def files_to_read(self, files: list[Path], config: Any) -> list[Path]:
+        """Those of a split's files that are not read as part of another."""
+        return files
+
     @abc.abstractmethod
     def read(self, reading: Reading, config: Any) -> Iterable[Any]:
         """A corpus file's records. `reading` gets the account of how they were read."""
@@ -199,6 +207,10 @@ class Recipe(abc.ABC):
 
     def within_limits(self, split: Split[Any], name: str, config: Any) -> Split[Any]:
         """Train or dev without the records that the config rules out."""
+        return split
+
+    def as_scored(self, split: Split[Any]) -> Split[Any]:
+        """Dev or test with one record for each example of a score."""
         return split
 
     def findings(self, split: Split[Any], name: str, config: Any) -> Iterable[Finding]:

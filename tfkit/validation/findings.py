@@ -18,7 +18,10 @@ REMEDIES = {
     "split-overlap": "Scores on those measure memorisation. Use held-out data.",
     "duplicates": "Remove the copies, unless they are meant to weigh more.",
     "conflicting-labels": "Correct the labels, or keep one of each.",
-    "group-overlap": "Split by it, unless the model is only meant for those it has met.",
+    "group-overlap": (
+        "Split by it, unless the model is only meant for those it has met. Where a recipe holds "
+        "out dev, a larger data.dev_fraction has room for a whole group."
+    ),
     "unseen-labels": "The model cannot learn these. Add examples to train, or correct the labels.",
     "unknown-words": "Check that the splits share a language and a tokeniser, or use subwords.",
     "length-drift": "Check that the splits were made in the same way.",

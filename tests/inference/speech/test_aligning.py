@@ -130,3 +130,12 @@ def test_a_bad_transcript_is_explained(run, text, message):
 def test_nothing_is_found_in_silence(run):
     with pytest.warns(tfkit.DataWarning, match="no time is given for 2 words"):
         assert run.align((np.zeros(8000), 8000), "ab ca").segments == ()
+
+
+def test_a_line_that_lies_over_other_speech_is_named(run):
+    with pytest.warns(tfkit.DataWarning, match="other words at the times of 1 line: line 2"):
+        align(
+            run,
+            ["ab ca bc", "abcab cabca bcabc", "ca ab"],
+            ["ab ca bc", "abacb cabac bcacb", "ca ab"],
+        )

@@ -13,10 +13,10 @@ from tfkit.corpora.speech.audio import pipes
 from tfkit.corpora.speech.audio.sound import Sound, Undecodable
 from tfkit.errors import UsageError
 from tfkit.inference.predictor import Given
-from tfkit.inference.results import AsrResult
 from tfkit.inference.speech import samples
 from tfkit.inference.speech.cutting import Cutter, Cutting, Piece
 from tfkit.inference.speech.predictor import SpeechPredictor
+from tfkit.inference.speech.results import AsrResult
 from tfkit.inference.speech.sources import Channel, Source
 
 _BYTES = bytes | bytearray | memoryview

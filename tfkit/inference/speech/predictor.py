@@ -22,9 +22,10 @@ from tfkit.inference.backend import Arrays, batches_by_length
 from tfkit.inference.ngram.decoder import open_search
 from tfkit.inference.ngram.search import BeamSearch
 from tfkit.inference.predictor import Given, Predictor
-from tfkit.inference.results import CONFIDENCE_DIGITS, AsrResult, Segment, Word
+from tfkit.inference.results import CONFIDENCE_DIGITS
 from tfkit.inference.speech.alignment import align
 from tfkit.inference.speech.cutting import Cutting, Piece, cut
+from tfkit.inference.speech.results import AsrResult, Segment, Word
 from tfkit.inference.speech.sources import Channel, Source
 
 _BATCH_SECONDS = 160

@@ -8,7 +8,9 @@ from typing import TypeVar
 from tfkit.corpora.tagged.evidence import TEXT_COMMENT, may_be_several_sentences
 from tfkit.corpora.tagged.offsets.document import WORDS_KEY
 from tfkit.errors import InputError, UsageError
-from tfkit.inference.results import AsrResult, Result, SrlResult, TaggerResult
+from tfkit.inference.results import Result
+from tfkit.inference.speech.results import AsrResult
+from tfkit.inference.tagging.results import SrlResult, TaggerResult
 
 R = TypeVar("R", bound=Result)
 _NOT_A_CELL = re.compile(r"[\0\t\n\r]|^\s|\s$")

@@ -12,8 +12,8 @@ import numpy as np
 from tfkit.corpora import srl
 from tfkit.errors import InputError
 from tfkit.inference.predictor import Given
-from tfkit.inference.results import Frame, SrlResult
 from tfkit.inference.tagging import sentences
+from tfkit.inference.tagging.results import Frame, SrlResult
 from tfkit.inference.tagging.rows import Row, RowPredictor, spans_in
 from tfkit.inference.tagging.sentences import Document
 from tfkit.segmentation.sentences import Offsets

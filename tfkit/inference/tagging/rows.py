@@ -7,9 +7,10 @@ import numpy as np
 
 from tfkit.inference.backend import Arrays, Backend, Card, batches_by_length
 from tfkit.inference.predictor import Given, ItemT, Predictor
-from tfkit.inference.results import CONFIDENCE_DIGITS, Span
+from tfkit.inference.results import CONFIDENCE_DIGITS
 from tfkit.inference.tagging import sentences
 from tfkit.inference.tagging.calibration import Curves, calibrated
+from tfkit.inference.tagging.results import Span
 from tfkit.inference.tagging.sentences import Document, splitter_of
 from tfkit.tags import tags_to_spans
 

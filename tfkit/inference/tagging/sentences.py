@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tfkit.corpora.text import Line, within_limit
 from tfkit.inference.backend import Card
 from tfkit.inference.predictor import Given
-from tfkit.inference.results import Span
+from tfkit.inference.tagging.results import Span
 from tfkit.segmentation.atoms import plain
 from tfkit.segmentation.conventions import Conventions
 from tfkit.segmentation.sentences import Offsets, passages

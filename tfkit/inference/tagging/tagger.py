@@ -10,7 +10,8 @@ from tfkit.corpora.tagged.schemes import are_span_tags
 from tfkit.corpora.tagged.untagged import read_untagged
 from tfkit.errors import InputError
 from tfkit.inference.predictor import Given
-from tfkit.inference.results import CONFIDENCE_DIGITS, TaggerResult
+from tfkit.inference.results import CONFIDENCE_DIGITS
+from tfkit.inference.tagging.results import TaggerResult
 from tfkit.inference.tagging.rows import Row, RowPredictor, spans_in
 from tfkit.inference.tagging.sentences import Document
 

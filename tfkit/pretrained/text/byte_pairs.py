@@ -1,4 +1,4 @@
-"""RoBERTa's byte-level BPE tokenizer, in core TensorFlow ops."""
+"""The byte-level BPE tokenizer of GPT-2 and RoBERTa, in core TensorFlow ops."""
 
 from typing import Any
 
@@ -25,7 +25,9 @@ class BytePairs(tf.Module):
 
     def __call__(self, words: tf.Tensor) -> tf.RaggedTensor:
         """Tokenize strings [N] into int32 ids [N, None], each as if it followed a space."""
-        text = tf.strings.regex_replace(words, "(?s)^([^ ])", r" \1")
+        return self.as_written(tf.strings.regex_replace(words, "(?s)^([^ ])", r" \1"))
+
+    def as_written(self, text: tf.Tensor) -> tf.RaggedTensor:
         # The last of several spaces belongs to what follows.
         text = tf.strings.regex_replace(text, f"([{_SPACE}][^{_SPACE}])", _CUT + rb"\1")
         runs = tf.strings.split(tf.strings.regex_replace(text, _RUN, rb"\1" + _CUT), _CUT)

@@ -1,4 +1,4 @@
-"""A chatbot: sequence to sequence with attention, and anti-language-model decoding."""
+"""A chatbot, from nothing or on GPT-2, with anti-language-model decoding."""
 
 import collections
 from collections.abc import Callable, Iterable, Sequence
@@ -13,14 +13,14 @@ from tfkit.corpora.chat.pair import MAX_CONTEXT, Pair
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.split import Reason, Split
 from tfkit.corpora.words import words
-from tfkit.recipes.chatbot.config import ChatConfig
-from tfkit.tasks.recipe import Mistake, Recipe, Task, Vocabularies
+from tfkit.recipes.chatbot.config import PRETRAINED, ChatConfig
+from tfkit.tasks.generation.recipe import GenerationRecipe
+from tfkit.tasks.recipe import Mistake, Task, Vocabularies
 
 
-class ChatRecipe(Recipe):
+class ChatRecipe(GenerationRecipe):
     config_type = ChatConfig
     metric = "bits_per_char"
-    higher_is_better = False
     shows_dev_table = True
     # A prompt has many good replies, and subwords spell any word.
     expected_findings = frozenset(
@@ -51,15 +51,15 @@ class ChatRecipe(Recipe):
         return split
 
     def vocabularies(self, train: Sequence[Pair], config: ChatConfig) -> Vocabularies:
-        from tfkit.recipes.chatbot.examples import build_vocabularies
+        from tfkit.recipes.chatbot.spelling import learn
 
-        return build_vocabularies(train, config)
+        return self.grown(learn(train, config), train, config)
 
     def grown(self, known: Vocabularies, train: Sequence[Pair], config: ChatConfig) -> Vocabularies:
         """The subwords spell any text, and new ones would change how known text is read."""
-        from tfkit.recipes.chatbot.examples import with_buckets
+        from tfkit.tasks.generation.examples import buckets_for
 
-        return with_buckets(known["subwords"], train, config)
+        return known | {"buckets": buckets_for(self.lengths(train, config, known), config.data)}
 
     def as_json(self, record: Pair) -> dict[str, Any]:
         """Only the assistant's turn is a reply."""
@@ -74,11 +74,9 @@ class ChatRecipe(Recipe):
     def lengths(
         self, records: Sequence[Pair], config: ChatConfig, vocabularies: Vocabularies
     ) -> np.ndarray:
-        from tfkit.features.subwords import Subwords
-        from tfkit.recipes.chatbot import examples
+        from tfkit.recipes.chatbot.spelling import lengths
 
-        subwords = Subwords(vocabularies["subwords"])
-        return examples.lengths(records, subwords, config.data.context)
+        return lengths(records, config, vocabularies)
 
     def mistake(self, prediction: dict[str, Any]) -> Mistake:
         shown = ["prompt", "reference", "reply"]
@@ -92,6 +90,12 @@ class ChatRecipe(Recipe):
         bits = [x["bits"] for x in predictions]
         characters = [len(x["reference"]) + 1 for x in predictions]  # With the end mark.
         return {self.metric: Tally(bits, characters, bits, "bits for the reference")}
+
+    def with_copies(self, config: ChatConfig, run: Path) -> ChatConfig:
+        if config.model.pretrained is None:
+            return config
+        copy = {"pretrained": str(run.absolute() / PRETRAINED), "pretrained_revision": None}
+        return config.model_copy(update={"model": config.model.model_copy(update=copy)})
 
     def task(self, config: ChatConfig, vocabularies: Vocabularies) -> Task:
         from tfkit.recipes.chatbot.task import ChatTask

@@ -1,51 +1,120 @@
 """The chatbot with its subwords: how it is trained, scored and served."""
 
+import dataclasses
 import functools
+import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, cast
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from tfkit.corpora.chat.pair import Pair
 from tfkit.export.serving import Serving, trace
-from tfkit.features.subwords import PADDING_ID, Subwords
-from tfkit.inference.chat import Prompt
-from tfkit.inference.results import ChatResult
+from tfkit.features.spellers import END_ID, PADDING_ID
+from tfkit.inference.backend import Card
+from tfkit.inference.generation.predictor import Request
+from tfkit.inference.generation.results import ChatResult
 from tfkit.pipelines.bucketing import bucket
-from tfkit.recipes.chatbot import decoding, examples, scoring
-from tfkit.recipes.chatbot.config import ChatConfig
-from tfkit.recipes.chatbot.model import ChatNetwork
+from tfkit.recipes.chatbot import scoring
+from tfkit.recipes.chatbot.config import PRETRAINED, ChatConfig, ChatDecoding
+from tfkit.recipes.chatbot.pretrained import Gpt2Network, Gpt2Spelling
+from tfkit.recipes.chatbot.spelling import pretrained_files, spelling_of
 from tfkit.store.tf_data import without_autotune
-from tfkit.tasks.recipe import Evaluation, StoredRun, Task, TrainingData, Vocabularies
+from tfkit.tasks.generation.examples import Texts
+from tfkit.tasks.generation.task import GenerationTask, Outputs, Written
+from tfkit.tasks.pinning import checked_digests, copies_of
+from tfkit.tasks.recipe import Evaluation, StoredRun, TrainingData, Vocabularies
 
+_log = logging.getLogger(__name__)
 _EVALUATION_TOKENS = 4000
-_TEXT = tf.TensorSpec([None], tf.string, "text")
 
 
-class ChatTask(Task):
+class ChatTask(GenerationTask):
+    sides = "prompt", "reply"
+    decoding: ChatDecoding
+
     def __init__(self, config: ChatConfig, vocabularies: Vocabularies) -> None:
-        self._config = config
-        self._pieces, self._buckets = vocabularies["subwords"], vocabularies["buckets"]
-        self._subwords = Subwords(self._pieces)
+        self._config, self._files, pretrained = config, pretrained_files(config), None
+        if self._files:
+            checked_digests(self._files, vocabularies[PRETRAINED])
+        spelling = spelling_of(config, vocabularies)
+        if self._files and isinstance(spelling, Gpt2Spelling):
+            pretrained = Gpt2Network(config.model, self._files, spelling.target)
+        super().__init__(config, spelling, vocabularies["buckets"], pretrained)
         self._writes_replies = False  # That is too slow to do after every epoch.
-        self.model = ChatNetwork(config.model, self._pieces)
 
-    def compile(self, optimizer: keras.optimizers.Optimizer) -> None:
-        self.model.compile(optimizer)
+    def files(self) -> Mapping[str, Path]:
+        return copies_of(self._files, PRETRAINED) if self._files else {}
 
     def prepare_decoding(self, run: StoredRun) -> None:
         self._writes_replies = True
 
+    def texts_of(self, record: Pair) -> Texts:
+        return record.prompt(self._config.data.context), record.reply
+
     def training_data(self, records: Sequence[Pair]) -> TrainingData:
-        return examples.training_data(self._subwords, self._buckets, self._config)
+        def batch(fields: dict[str, tf.Tensor], seed: tf.Tensor) -> Any:
+            """Replies with no prompt teach the language model that anti-LM decoding subtracts."""
+            prompt, reply = fields["prompt"], fields["reply"]
+            chance = tf.random.stateless_uniform([tf.shape(prompt)[0], 1], seed)
+            is_hidden = chance < self._config.model.prompt_dropout
+            return {
+                "prompt": tf.where(is_hidden, _no_prompts(prompt), prompt),
+                "reply": reply,
+            }, reply
+
+        return dataclasses.replace(super().training_data(records), batch=batch)
+
+    def search_rules(self, ids: tf.Tensor) -> dict[str, Any]:
+        """The prior is the model with no prompt. It finds broken text far less likely than does a
+        model that can copy, so without a floor its term would reward scraps of the prompt."""
+        decoding = self.decoding
+        if decoding.method != "beam" or not decoding.anti_lm_weight:
+            return {"max_length": decoding.max_length}
+        step, first_state = self.model.generator(_no_prompts(ids[:, :1]))
+
+        def floored(latest: tf.Tensor, state: Any) -> tuple[tf.Tensor, Any]:
+            log_probs, state = step(latest, state)
+            return tf.maximum(log_probs, tf.math.log(decoding.anti_lm_floor)), state
+
+        prior = {"prior_weight": decoding.anti_lm_weight, "prior_steps": decoding.anti_lm_steps}
+        return {"max_length": decoding.max_length, "prior": (floored, first_state), **prior}
+
+    def outputs(self, text: tf.Tensor, written: Written) -> Outputs:
+        best = {"reply": written.texts[:, 0], "reply_ids": written.ids[:, 0]}
+        every = {"replies": written.texts, "scores": written.scores}
+        return best | every | {"prompt_ids": written.source_ids}
+
+    def card(self) -> Card:
+        return {
+            "predictor": "chat",
+            "remark": f"It replies by {self.decoding.describe()}.",
+            "context": self._config.data.context,
+            "is_pretrained": bool(self._files),
+        }
+
+    def serving(self) -> Serving:
+        """Programs also know `serving_default` by the name `predict`."""
+        serving = super().serving()
+        return dataclasses.replace(serving, predict=serving.function)
 
     def evaluation_batches(self, records: list[Pair], context: int = 1) -> tf.data.Dataset:
-        rows = examples.numbered(*examples.encode(records, self._subwords, context))
-        batches = bucket(rows, examples.length, max_tokens=_EVALUATION_TOKENS)
-        return without_autotune(batches.cache())
+        """Of examples whose target is their position."""
+        prompts, replies = self.spelling.encode([(x.prompt(context), x.reply) for x in records])
+
+        def load(position: tf.Tensor, *edges: tf.Tensor) -> Any:
+            prompt, reply = prompts.values[edges[0] : edges[1]], replies.values[edges[2] : edges[3]]
+            return {"prompt": prompt, "reply": reply}, position
+
+        def length(inputs: dict[str, tf.Tensor], _: Any) -> tuple[tf.Tensor, ...]:
+            return tuple(tf.shape(inputs[side])[-1] for side in self.sides)
+
+        edges = [x for side in (prompts, replies) for x in (side.row_starts(), side.row_limits())]
+        rows = tf.data.Dataset.from_tensor_slices((tf.range(len(records)), *edges)).map(load)
+        return without_autotune(bucket(rows, length, max_tokens=_EVALUATION_TOKENS).cache())
 
     def score(self, records: list[Pair], batches: tf.data.Dataset) -> Evaluation:
         references = [record.reply for record in records]
@@ -68,49 +137,20 @@ class ChatTask(Task):
             for record, log_prob in zip(records, log_probs.tolist(), strict=True)
         ]
         if self._writes_replies:
-            replies = self.predictor.answer([Prompt(x["source"], x["prompt"]) for x in predictions])
-            for prediction, reply in zip(predictions, replies, strict=True):
-                prediction["reply"] = cast(ChatResult, reply).text
-            metrics |= scoring.score_replies(references, [p["reply"] for p in predictions])
-        table = scoring.by_bucket(log_probs, lengths, self._buckets)
+            metrics |= self._replied_to(predictions)
+        table = scoring.by_bucket(log_probs, lengths, self.buckets)
         return Evaluation(metrics, table, predictions, heading="bucket")
 
-    def serving(self) -> Serving:
-        resources = [self._subwords, *(weight.value for weight in self.model.weights)]
-        settings = self._config.decoding
-        card = {
-            "predictor": "chat",
-            "remark": f"It replies by {decoding.describe(settings)}.",
-            "context": self._config.data.context,
-            "n_best": settings.n_best,
-            "hypotheses": max(settings.beam_width, settings.n_best),
-        }
-        return Serving(self._serve, [_TEXT], resources, self._predict, card)
-
-    def probes(self) -> list[dict[str, Any]]:
-        random = np.random.default_rng(0)
-        pieces = [*self._pieces[:1000], "Zoë", "語", "🙂", "\n", "  "]
-        return [
-            {"text": ["".join(random.choice(pieces, size)) for size in sizes]}
-            for sizes in ([0], [6], random.integers(1, 30, 9), [300, 2])
-        ]
-
-    def _reply(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
-        ids = self._subwords.encode(text).to_tensor(PADDING_ID)
-        found = decoding.generate(self.model, text, ids, self._config.decoding)
-        real = tf.sequence_mask(found.lengths + 1, tf.shape(found.tokens)[2])
-        tokens = tf.where(real, found.tokens, PADDING_ID)
-        texts = self._subwords.decode(tokens)
-        return {"ids": ids, "tokens": tokens, "texts": texts, "scores": found.scores}
-
-    def _serve(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
-        out = self._reply(text)
-        best = {"reply": out["texts"][:, 0], "reply_ids": out["tokens"][:, 0]}
-        return {**best, "prompt_ids": out["ids"]}
-
-    def _predict(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
-        out = self._reply(text)
-        return {"replies": out["texts"], "scores": out["scores"]}
+    def _replied_to(self, predictions: list[dict[str, Any]]) -> dict[str, float]:
+        """Add the model's own reply to those predictions that get one, and score the replies."""
+        count = min(self.decoding.scored_replies or len(predictions), len(predictions))
+        chosen = [predictions[i * len(predictions) // count] for i in range(count)]
+        if count < len(predictions):
+            _log.info("Replying to %d of the prompts, as decoding.scored_replies says.", count)
+        replies = self.predictor.answer([Request(x["source"], x["prompt"]) for x in chosen])
+        for prediction, reply in zip(chosen, replies, strict=True):
+            prediction["reply"] = cast(ChatResult, reply).text
+        return scoring.score_replies(*([x[key] for x in chosen] for key in ("reference", "reply")))
 
     @functools.cached_property
     def _log_probs(self) -> Any:
@@ -127,3 +167,9 @@ class ChatTask(Task):
             log_probs[positions] = self._log_probs(*map(tf.constant, sides))["log_probs"]
             lengths[positions] = np.stack([np.count_nonzero(x, axis=1) for x in sides], axis=1)
         return log_probs, lengths
+
+
+def _no_prompts(like: tf.Tensor) -> tf.Tensor:
+    """The end mark alone. Even an empty prompt has a space before its mark, in learnt subwords."""
+    first = tf.range(tf.shape(like)[1]) == 0
+    return tf.where(first, END_ID, tf.fill(tf.shape(like), PADDING_ID))

@@ -69,8 +69,9 @@ class SrlTask(TaggingTask):
             _, sentence, mask = self.model.read(inputs)
             return shared.without_padding(_found(self.model.finder.logits(sentence), mask))
 
-        siblings = {"find_predicates": find_predicates} if self.model.finder else {}
-        return dataclasses.replace(super().serving(), siblings=siblings)
+        serving = super().serving()
+        siblings = {"find_predicates": (find_predicates, serving.inputs[:1])}
+        return dataclasses.replace(serving, siblings=siblings) if self.model.finder else serving
 
     def outcomes(self, records: list[Proposition], rows: list[Row]) -> Iterator[Outcome]:
         for record, row in zip(records, rows, strict=False):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Generic
 
-from tfkit.errors import DataError, UsageError
-from tfkit.files import sha256
+from tfkit.errors import UsageError
 from tfkit.pretrained.files import ArchitectureT, EncoderFiles
 from tfkit.tasks.encoder.config import EncoderModel
+from tfkit.tasks.pinning import checked_digests, copies_of, record_of
 from tfkit.tasks.recipe import Vocabularies
 
 FOLDER = "encoder"
@@ -24,13 +24,10 @@ class Choice(Generic[ArchitectureT]):
     frozen: int
 
     def record(self) -> Vocabularies:
-        """Return what ties a run to these files, as its vocabularies tie it to its labels."""
-        commit = {"encoder_commit": [self.files.commit]} if self.files.commit else {}
-        return {"encoder": self.digests, **commit}
+        return record_of(self.files, self.digests, FOLDER)
 
     def copies(self) -> dict[str, Path]:
-        """Return the files, by their paths in a run's folder."""
-        return {f"{FOLDER}/{path.name}": path for path in self.files.paths()}
+        return copies_of(self.files, FOLDER)
 
     def summary(self, config: EncoderModel, record: Vocabularies) -> str:
         name = " at ".join([str(config.encoder), *record.get("encoder_commit", [])])
@@ -41,14 +38,7 @@ def choose(
     config: EncoderModel, files: EncoderFiles[ArchitectureT], expected: Sequence[str] | None = None
 ) -> Choice[ArchitectureT]:
     """`expected` are the digests that the files had when the run began."""
-    digests = list(map(sha256, files.paths()))
-    if expected and len(expected) != len(digests):
-        raise DataError(
-            f"{files.folder} does not hold the files that the run began with. Restore them."
-        )
-    for path, digest, before in zip(files.paths(), digests, expected or digests, strict=True):
-        if digest != before:
-            raise DataError(f"{path} is not the file that the run began with. Restore it.")
+    digests = checked_digests(files, expected)
     depth = files.architecture.depth
     spaced = (math.ceil(depth * n / _LAYERS_READ) for n in range(1, _LAYERS_READ + 1))
     read = sorted(set(config.encoder_layers or spaced))

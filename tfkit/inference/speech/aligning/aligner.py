@@ -14,7 +14,7 @@ from tfkit.corpora.text import Place
 from tfkit.corpora.words import joined
 from tfkit.display import MOST_EXAMPLES, counted, printable
 from tfkit.errors import DataError, DataWarning, UsageError
-from tfkit.inference.results import CONFIDENCE_DIGITS, Alignment, Segment, Word
+from tfkit.inference.results import CONFIDENCE_DIGITS
 from tfkit.inference.speech.aligning.band import find_band
 from tfkit.inference.speech.aligning.spool import Spool
 from tfkit.inference.speech.aligning.transcript import Written, written_words
@@ -22,10 +22,14 @@ from tfkit.inference.speech.aligning.trellis import Trellis
 from tfkit.inference.speech.alignment import greedy
 from tfkit.inference.speech.cutting import Cutting, cut
 from tfkit.inference.speech.predictor import SpeechPredictor, mean_confidence
+from tfkit.inference.speech.results import Alignment, Segment, Word
 from tfkit.inference.speech.sources import Source
 
 _MOST_MISHEARD = 3  # So few words that are missing from a line were more likely misheard.
 _LEAST_UNWRITTEN = 3  # So many labels between two words are speech, and no slip of the model.
+_LEAST_MATCH = (
+    0.1  # A line with less confidence may have been laid over speech that is not its own.
+)
 
 
 class _Piece(NamedTuple):
@@ -184,6 +188,13 @@ def _warn(result: Alignment, written: list[Written], name: str) -> None:
         [f"line {number}" for number in dict.fromkeys(lines)],
         f"no time is given for {counted(len(lines), 'word')} that the recording seems to lack",
     )
+    timed = ((x.line, y) for x, y in zip(written, result.words, strict=True) if x.labels and y.end)
+    doubted = [
+        f"line {number}"
+        for number, group in itertools.groupby(timed, lambda pair: pair[0])
+        if (mean_confidence([word for _, word in group]) or 0) < _LEAST_MATCH
+    ]
+    warn(doubted, f"the model heard other words at the times of {counted(len(doubted), 'line')}")
     warn(
         [f"{x.start:.2f}-{x.end:.2f} s" for x in result.untranscribed],
         f"it seems to lack {counted(len(result.untranscribed), 'stretch')} of speech",

@@ -1,0 +1,7 @@
+# Twenty minutes on two CPU cores. It needs the encoders extra. NOT YET SCORED: it is a starting point.
+recipe: chatbot
+pipeline: ../../pipelines/self-dialogue.yaml
+model:
+  pretrained: distilbert/distilgpt2
+training:
+  minutes: 19.5

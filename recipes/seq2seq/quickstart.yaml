@@ -1,0 +1,13 @@
+# A small model of English pronunciation, for a minute and a half on CMUdict.
+recipe: seq2seq
+data:
+  dev_fraction: 0.005
+  boundaries: [[8, 8], [12, 11], [35, 35]]
+model:
+  embedding_size: 48
+  units: 96
+  encoder_units: 64
+  dropout: 0
+training:
+  minutes: 1.5
+  learning_rate: 6e-3

@@ -1,0 +1,1 @@
+"""Raw text to what a model writes for it."""

@@ -1,0 +1,1 @@
+"""What is alike in the recipes that write a text, given another."""
