@@ -17,7 +17,7 @@ install: $(READY)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev,quickstart]'
+	$(BIN)/pip install --quiet --editable '.[dev,onnx,quickstart,serve]'
 	touch $@
 
 .venv/.extra-%: $(READY)
@@ -112,7 +112,7 @@ test-encoders: .venv/.extra-encoders build/torch/.transformers
 
 # This needs chromium on the PATH.
 test-browser: .venv/.extra-browser
-	$(BIN)/pytest -m browser tests/test_pages.py
+	$(BIN)/pytest -m browser tests/test_pages.py tests/server/test_page.py
 
 test-install: $(READY)
 	PYTHON=$(PYTHON) bash .ci/install-check

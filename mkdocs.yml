@@ -14,6 +14,8 @@ nav:
       - Real recordings: docs/recordings.md
       - Your own labels: docs/labelling.md
       - Going on with new data: docs/start-from.md
+      - Exporting to ONNX: docs/onnx.md
+      - Serving over HTTP: docs/serving.md
       - Command line: docs/command-line.md
       - Finding the errors: docs/errors.md
       - Pretrained text encoders: docs/encoders.md

@@ -13,13 +13,19 @@ HOSTILE = "<img/src=x/onerror=alert(1)></svg><script>alert(2)</script>$x^$"
 
 
 @contextlib.contextmanager
-def opened(path):
+def chromium():
     from playwright.sync_api import sync_playwright
 
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "Install Chromium, and put it on the PATH."
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "Install Chromium, and put it on the PATH."
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@contextlib.contextmanager
+def opened(path):
+    with chromium() as browser:
+        page = browser.new_page()
         events = []
         for event in ("request", "dialog", "pageerror", "console"):
             page.on(event, lambda found: events.append(getattr(found, "url", found)))

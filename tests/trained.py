@@ -41,8 +41,11 @@ class Trained:
         data = self._folder / f"{recipe}-data"
         return self._made(recipe, lambda: ["train", *_arguments(recipe, data)])
 
-    def export(self, recipe):
-        return self._made(f"{recipe}-export", lambda: ["export", self(recipe)])
+    def export(self, recipe, form=None):
+        options = [f"--format={form}"] if form else []
+        return self._made(
+            f"{recipe}-{form or 'export'}", lambda: ["export", self(recipe), *options]
+        )
 
     def copy(self, recipe, into):
         return shutil.copytree(self(recipe), into / "run")

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from tfkit.inference.generation.conversation import Conversation
     from tfkit.recipes import register_recipe
     from tfkit.recipes.custom.base import CustomRecipe
+    from tfkit.server.running import serve
     from tfkit.training.model import Model
     from tfkit.validation.datasets import validate
     from tfkit.validation.findings import Finding, Report
@@ -60,6 +61,7 @@ __all__ = [
     "register_reader",
     "register_recipe",
     "results",
+    "serve",
     "train",
     "validate",
     "validate_corpus",
@@ -76,6 +78,7 @@ _HOMES = {
     "read_splits": "tfkit.api.corpus",
     "register_reader": "tfkit.corpora.readers",
     "register_recipe": "tfkit.recipes",
+    "serve": "tfkit.server.running",
     "train": "tfkit.api.training",
     "validate": "tfkit.validation.datasets",
     "validate_corpus": "tfkit.api.corpus",

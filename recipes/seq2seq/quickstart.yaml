@@ -1,4 +1,4 @@
-# A small model of English pronunciation, for a minute and a half on CMUdict.
+# A small model of English pronunciation, from one pass over CMUdict.
 recipe: seq2seq
 data:
   dev_fraction: 0.005
@@ -9,5 +9,5 @@ model:
   encoder_units: 64
   dropout: 0
 training:
-  minutes: 1.5
+  epochs: 1
   learning_rate: 6e-3

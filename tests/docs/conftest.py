@@ -12,6 +12,7 @@ from tests.support import ROOT
 def prepare(trained, tmp_path, monkeypatch):
     """Work in an empty folder. The function puts there whatever an example takes as given."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)  # A server would never return.
     for folder in ("recipes", "pipelines", "examples"):
         if (ROOT / folder).is_dir():
             shutil.copytree(ROOT / folder, folder)
@@ -23,6 +24,8 @@ def prepare(trained, tmp_path, monkeypatch):
         for path, recipe in EXPORTS.items():
             if _reads(code, path):
                 shutil.copytree(trained.export(recipe), path)
+        if _reads(code, "light"):
+            shutil.copytree(trained.export("tagger", "onnx"), "light")
         for name in set(re.findall(r"\b[ab]\.(?:wav|mp3)\b", code)):
             sounds.record(tmp_path / name)
 

@@ -77,10 +77,12 @@ def check(commands):
 
 def is_quick(command):
     name, source = command.arguments[:2]
-    is_given = source in examples.RUNS | examples.EXPORTS or source.startswith("recipes/")
+    is_given = source in [*examples.RUNS, *examples.EXPORTS, "light"] or source.startswith(
+        "recipes/"
+    )
     words = [word.rpartition("=")[2] for word in command.arguments + command.piped_from]
     needs_more = "--data" in words or any(map(PLACEHOLDER.fullmatch, words))
-    return name not in ("train", "export") and is_given and not needs_more
+    return name not in ("train", "export", "serve") and is_given and not needs_more
 
 
 QUICK = {str(x): x for commands in PAGES.values() for x in commands if is_quick(x)}

@@ -6,15 +6,17 @@ import string
 import subprocess
 
 import numpy as np
+import onnxruntime
 import pytest
 import tensorflow as tf
 
 import tfkit
 from tests import sounds
-from tests.support import ROOT, json_lines, read_json, succeeds, tfkit_command
+from tests.support import ROOT, json_lines, randomise, read_json, succeeds, tfkit_command
 from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.errors import UsageError
+from tfkit.export.onnx.graph import Graph
 from tfkit.pretrained.speech.files import head_of, locate
 from tfkit.pretrained.speech.stages import load_stages
 from tfkit.recipes import get_recipe
@@ -149,6 +151,32 @@ def test_a_head_that_does_not_fit_is_left_out_or_if_needed_refused(
         recipe.vocabularies(
             train, recipe.config_type(recipe="asr", model=model, training={"epochs": 0})
         )
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("whisper", {"frozen_layers": 1, "encoder_stride": 3}),
+        ("wav2vec2", {"layers": 2}),
+        ("wav2vec2-stable", {"frozen_layers": 0}),
+    ],
+)
+def test_an_onnx_graph_hears_what_the_model_does(small, name, settings):
+    recipe, model = get_recipe("asr"), {"encoder": str(small[name][0]), "units": 4, "layers": 1}
+    config = recipe.config_type(recipe="asr", model=model | settings)
+    task = recipe.task(
+        config, recipe.vocabularies([type("Utterance", (), {"text": "cab"})], config)
+    )
+    randomise(task.model.ctc)
+    written = (graph := Graph()).model(task.onnx().outputs_of(graph)).SerializeToString()
+    noise = np.random.default_rng(0).normal(size=5 * 16000)  # Longer than this Whisper's window.
+    batch = as_batch([noise[:0], CLIPS["cab a"], noise, noise[:1]])
+    inputs = {key: x.numpy() for key, x in zip(["audio", "lengths"], batch, strict=True)}
+    log_probs, steps = onnxruntime.InferenceSession(written).run(None, inputs)
+    expected = task.serving().backend()(inputs)
+    assert steps.tolist() == expected["steps"].tolist()
+    for found, due, count in zip(log_probs, expected["log_probs"], steps, strict=True):
+        np.testing.assert_allclose(found[:count], due[:count], atol=5e-3)
 
 
 def test_a_head_keeps_its_case_where_transcripts_do(small):

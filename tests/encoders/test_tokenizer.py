@@ -18,6 +18,7 @@ from sentencepiece import sentencepiece_model_pb2
 from tests.encoders import hub
 from tfkit.corpora.tagged import read_sentences
 from tfkit.errors import DataError, UsageError
+from tfkit.inference.onnx.subwords import Subwords
 from tfkit.pretrained.stage import CONTEXT, FIRST_WORD, PADDING
 from tfkit.pretrained.text.byte_pairs import alphabet
 from tfkit.pretrained.text.tokenizer import Tokenizer
@@ -147,6 +148,36 @@ def test_unigram_is_sentencepieces(unigram_subwords, words):
     assert dict(zip(words, found, strict=True)) == {x: oracle.encode(x) for x in words}
 
 
+def for_onnx(tokenizer, folder):
+    content, rules = tokenizer.portable()
+    (folder := folder / "export").mkdir()
+    (folder / rules["file"]).write_bytes(content)
+    return Subwords(folder, **rules)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[lambda: word_pieces(True), byte_pairs, unigram],
+    ids=["pieces", "bytes", "unigram"],
+)
+def trained_and_exported(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported")
+    tokenizer = Tokenizer(written(folder, request.param()), WINDOW)
+    traced = tf.function(tokenizer, [tf.TensorSpec([None, None], tf.string)], autograph=False)
+    return traced, for_onnx(tokenizer, folder)
+
+
+@given(st.lists(st.text("aabcsAZoe1ëé北한.'\u200b\u0308🙂", min_size=1), min_size=1, max_size=30))
+@example([*hub.ODD_WORDS, "\u1112\u1161\u11ab", "\uff76\uff9e"])
+@example(["<s>", "\u200b"])
+def test_an_onnx_export_has_the_subwords_and_windows_of_training(trained_and_exported, words):
+    traced, exported = trained_and_exported
+    ids, slots = (x.numpy()[0] for x in traced(tf.constant([words])))
+    found = exported(np.array([words], object))
+    assert found["slots"].ravel().tolist() == slots.tolist()
+    assert found["subwords"].ravel().tolist() == ids.tolist()
+
+
 def as_vocabulary(folder, settings):
     (path := folder / "vocab.txt").write_text("\n".join(word_pieces(True)["model"]["vocab"]) + "\n")
     if settings is not None:
@@ -160,6 +191,7 @@ def test_a_vocabulary_alone_spells_as_its_tokenizer_would(tmp_path, lowercase):
     oracle = hub.Oracle(written(tmp_path, word_pieces(lowercase)))
     found = tokenizer.subwords(tf.constant(hub.ODD_WORDS)).to_list()
     assert found == [oracle.of_word(word) for word in hub.ODD_WORDS]
+    assert found == list(map(for_onnx(tokenizer, tmp_path).of_word, hub.ODD_WORDS))
 
 
 @pytest.mark.parametrize(
@@ -197,12 +229,18 @@ def test_rules_that_would_not_be_followed_are_refused(tmp_path, change, error, m
         for name in [hub.SMALLEST, *hub.LARGE]
     ],
 )
-def test_real_tokenizers_on_wnut17_accents_emoji_and_chinese(shared_data, name):
+def test_real_tokenizers_on_wnut17_accents_emoji_and_chinese(shared_data, name, tmp_path):
     files = ["wnut17train.conll.gz", "emerging.dev.conll.gz", "emerging.test.annotated.gz"]
     records = (x for file in files for x in read_sentences(shared_data / "wnut17" / file))
     words = sorted({*hub.ODD_WORDS, *(word for record in records for word in record.words)})
     path = hub.download(name, "tokenizer.json")
-    found, oracle = Tokenizer(path, 512).subwords(tf.constant(words)).to_list(), hub.Oracle(path)
+    tokenizer, oracle = Tokenizer(path, 512), hub.Oracle(path)
+    found = tokenizer.subwords(tf.constant(words)).to_list()
+    exported = map(for_onnx(tokenizer, tmp_path).of_word, words)
+    others = [(a, b) for a, b in zip(exported, found, strict=True) if a != b]
+    # The same pieces in another order are a tie, which SentencePiece's float32 may break otherwise.
+    assert all(sorted(a) == sorted(b) for a, b in others)
+    assert len(others) <= 20 * ("xlm" in name or "multilingual-Mini" in name)
     assert len(words) > 20_000
     unlike = {x: ids for x, ids in zip(words, found, strict=True) if ids != oracle.of_word(x)}
     model = json.loads(path.read_bytes())["model"]

@@ -40,7 +40,7 @@ def test_each_of_the_configs_dropouts_acts_in_training_only(tmp_path, rates):
 
 def test_frozen_and_tuned_vectors_both_start_standardised(tmp_path):
     encoder = tuned(tmp_path / "encoder")
-    encoder.layer.project.set_weights([np.eye(16, 192) / encoder.layer._scale])
+    encoder.layer.project.set_weights([np.eye(16, 192) / encoder.layer.scale])
     raw = projected(encoder, SENTENCES).numpy()[:, :16]
     encoder.for_training([types.SimpleNamespace(words=words) for words in SENTENCES])
     expected = (raw - raw.mean(axis=0)) / (raw.std(axis=0) + 0.01)

@@ -10,19 +10,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from tfkit import extras
+from tfkit.api.keywords import Data, PathLike, Settings
 from tfkit.corpora.readers import json_line
+from tfkit.corpora.split import Split
 from tfkit.corpora.text import FROM_PYTHON, Place
-from tfkit.errors import DataError, DivergenceError, UsageError
+from tfkit.errors import UsageError
 from tfkit.recipes import get_recipe
 from tfkit.runs import changes, settings, start_from
 from tfkit.runs.folder import RunFolder, write_text
+from tfkit.runs.trained import TrainedRun
 from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Recipe
-
-PathLike = str | os.PathLike[str]
-Data = PathLike | Iterable[Any]  # A file, a folder, or records.
-Settings = Mapping[str, Any]
-FLAGS_NOTE = "In Python, a flag such as --out is the keyword out=, and --set is settings={...}."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,6 +92,24 @@ def without_a_run(
         yield recipe, config
 
 
+def split_to_score(
+    run: TrainedRun, data: Data | None, split: str, *, as_predicted: bool = True
+) -> tuple[str, Split[Any]]:
+    """Return a name for the results, and the records of `data` or else of the run's own split."""
+    if split not in ("test", "dev"):
+        raise UsageError(f'The split is "test" or "dev"; got {split!r}.')
+    if split == "dev" and data is not None:
+        raise UsageError("Give --data or --split dev, not both.")
+    if isinstance(data, str) and data in ("test", "dev") and not Path(data).exists():
+        raise UsageError(f"There is no file {data}. For that split, give split={data!r}.")
+    corpus = Corpus.of(None, records=data)
+    with scratch_files() as file_of:
+        for name in corpus.records:
+            write_text(file_of(name), corpus.json_lines(name, run.recipe))
+        files = list(map(Path, corpus.locations(file_of).get("records", [])))
+        return run.split_to_score(files, split, as_predicted=as_predicted)
+
+
 def config_file(source: PathLike) -> dict[str, Any] | None:
     """Return the settings in `source`, if it is a config file and not a recipe's name."""
     is_file = os.fspath(source).lower().endswith((".yaml", ".yml"))
@@ -110,6 +127,7 @@ def configure(
 
     What they leave unsaid is as in `resumed`, or else as in the run that this one starts from.
     """
+    extras.require_tensorflow("To train on a corpus or check one, tfkit")
     if not isinstance(source, str | os.PathLike):
         raise UsageError(f"Expected a recipe's name or a config file, and got {source!r}.")
     source = os.fspath(source)
@@ -136,14 +154,3 @@ def configure(
         if not resumed:
             given = settings.merged(start_from.inherited(path, given["recipe"], recipe), given)
     return recipe, settings.typed(given, recipe.config_type, source)
-
-
-@contextlib.contextmanager
-def explaining_flags() -> Iterator[None]:
-    """One message serves Python and the command, so a remedy may be worded in flags."""
-    try:
-        yield
-    except (DataError, DivergenceError, UsageError) as error:
-        if " --" in str(error) and FLAGS_NOTE not in getattr(error, "__notes__", []):
-            error.add_note(FLAGS_NOTE)
-        raise

@@ -10,7 +10,8 @@ from typing import Any, Literal
 from tfkit.analysis.bootstrap import tally_of_mean
 from tfkit.analysis.comparison import Comparison, Scored, compare_scored
 from tfkit.analysis.pairing import Examples, common_order
-from tfkit.api.arguments import Data, PathLike, explaining_flags
+from tfkit.api.arguments import split_to_score
+from tfkit.api.keywords import Data, PathLike, explaining_flags
 from tfkit.api.run import Run
 from tfkit.corpora.split import Split
 from tfkit.display import counted
@@ -63,7 +64,7 @@ def compare(
         opened = _opened(runs)
         data = list(data) if isinstance(data, Iterator) else data  # Every run reads it.
         trained = {name: run._trained for name, run in opened.items()}
-        splits = {name: run._split_to_score(data, split) for name, run in opened.items()}
+        splits = {name: split_to_score(run, data, split) for name, run in trained.items()}
         own = split if data is None else None
         try:
             orders = _paired(trained, splits, own)
@@ -71,7 +72,7 @@ def compare(
             if split == "dev" or not all(run.splitter for run in trained.values()):
                 raise
             splits = {
-                k: x._split_to_score(data, split, as_predicted=False) for k, x in opened.items()
+                k: split_to_score(x, data, split, as_predicted=False) for k, x in trained.items()
             }
             orders = _paired(trained, splits, own)
             warnings.warn(_SPLIT_APART, DataWarning, stacklevel=2)

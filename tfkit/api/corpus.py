@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tfkit.api.arguments import Corpus, Data, PathLike, Settings, explaining_flags, without_a_run
+from tfkit.api.arguments import Corpus, without_a_run
+from tfkit.api.keywords import Data, PathLike, Settings, explaining_flags
 from tfkit.errors import DataError
 from tfkit.runs import host, splits
 from tfkit.validation.findings import Report

@@ -6,33 +6,30 @@ import os
 import threading
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
-from tfkit.api.arguments import Corpus, Data, PathLike, Settings, explaining_flags, scratch_files
-from tfkit.api.export_settings import with_overrides
-from tfkit.corpora.split import Split
+from tfkit import extras
+from tfkit.api.keywords import Data, PathLike, Settings, explaining_flags
 from tfkit.corpora.text import Place, read_text
 from tfkit.errors import InputError, UsageError
-from tfkit.export.card import is_export
+from tfkit.export.card import is_export, is_onnx
+from tfkit.export.loading import open_export
 from tfkit.inference import streaming
-from tfkit.inference.generation.chat import ChatPredictor
-from tfkit.inference.generation.conversation import Conversation
 from tfkit.inference.predictor import Given, Predictor
 from tfkit.inference.predictors import open_predictor
-from tfkit.inference.speech import listening
-from tfkit.inference.speech.aligning.aligner import align_transcript
-from tfkit.inference.speech.predictor import SpeechPredictor
-from tfkit.inference.speech.results import Alignment, AsrResult
-from tfkit.inference.speech.sources import Channel, Source, checked_channel
-from tfkit.recipes import get_recipe
 from tfkit.runs import host
-from tfkit.runs.folder import RunFolder, require_page_name, write_text
-from tfkit.runs.settings import dotted
-from tfkit.runs.trained import TrainedRun
-from tfkit.tasks.recipe import Evaluation
 
+# These are imported where they are used, so that an ONNX export gives its first answer soon.
 if TYPE_CHECKING:
     import keras
+
+    from tfkit.inference.generation.chat import ChatPredictor
+    from tfkit.inference.generation.conversation import Conversation
+    from tfkit.inference.speech.predictor import SpeechPredictor
+    from tfkit.inference.speech.results import Alignment, AsrResult
+    from tfkit.inference.speech.sources import Channel
+    from tfkit.runs.trained import TrainedRun
+    from tfkit.tasks.recipe import Evaluation
 
 Errors = Literal["raise", "return"]
 _NOTHING: Any = type("Nothing", (), {"__repr__": lambda _: "..."})()
@@ -89,7 +86,11 @@ class Run:
 
     def __init__(self, path: PathLike, settings: Settings | None = None) -> None:
         self.path = Path(path).expanduser().absolute()
-        self._overrides = dotted(settings)
+        self._overrides: Settings = {}
+        if settings is not None:
+            from tfkit.runs.settings import dotted
+
+            self._overrides = dotted(settings)
         self._lock = threading.RLock()
         self._opened: Predictor[Any] | None = None
 
@@ -99,7 +100,7 @@ class Run:
         *,
         words: Sequence[str] | Sequence[Sequence[str]] | None = None,
         predicates: Sequence[int] | Sequence[Sequence[int]] | None = None,
-        channel: Channel = None,
+        channel: "Channel" = None,
         errors: Errors = "raise",
     ) -> Any:
         """Answer one input, or a list of them in batches.
@@ -149,7 +150,7 @@ class Run:
         self,
         inputs: Any,
         *,
-        channel: Channel = None,
+        channel: "Channel" = None,
         errors: Errors = "raise",
         read_ahead: int = streaming.READ_AHEAD,
     ) -> Generator[Any, None, None]:
@@ -181,7 +182,7 @@ class Run:
                 f'errors is "raise" or "return", and read_ahead at least 0; got {errors!r} and '
                 f"{read_ahead}."
             )
-        channel, predictor = checked_channel(channel), self._predictor()
+        predictor = self._predictor()
         if channel is not None:
             predictor = self._recogniser("A channel").hearing(channel)
         many = [inputs] if predictor.is_one_input(inputs) else inputs
@@ -194,8 +195,8 @@ class Run:
         rate: int | None = None,
         *,
         channels: int | None = None,
-        channel: Channel = None,
-    ) -> Iterator[AsrResult]:
+        channel: "Channel" = None,
+    ) -> Iterator["AsrResult"]:
         """Recognise one recording as it arrives, and give each utterance a second after it ends.
 
         Args:
@@ -223,13 +224,15 @@ class Run:
                 print(result.segments[0].start, result.text)
             ```
         """
-        channel = checked_channel(channel)
+        from tfkit.inference.speech import listening, sources
+
+        channel = sources.checked_channel(channel)
         if channels is not None and not (isinstance(channels, int) and channels > 0):
             raise UsageError(f"channels is how many there are, such as 2; got {channels!r}.")
         given = audio if isinstance(audio, Given) else Given(Place("audio", 0), audio)
         return listening.listen(self._recogniser("listen"), given, rate, channels, channel)
 
-    def align(self, audio: Any, text: str | Path, *, channel: int | None = None) -> Alignment:
+    def align(self, audio: Any, text: str | Path, *, channel: int | None = None) -> "Alignment":
         """Find when each word of a known transcript is said, in a recording of any length.
 
         A `tfkit.DataWarning` names words that the model cannot spell, lines that were not found,
@@ -255,6 +258,9 @@ class Run:
                 print(word.word, word.start, word.end, word.confidence)
             ```
         """
+        from tfkit.inference.speech.aligning.aligner import align_transcript
+        from tfkit.inference.speech.sources import Source, checked_channel
+
         if checked_channel(channel) == "each":
             raise UsageError("A transcript is aligned with one channel. Give its number.")
         given, name = Given(Place("audio", 0), audio), "the transcript"
@@ -265,7 +271,7 @@ class Run:
         text = Given(Place(name, 0), text).text(text)
         return align_transcript(self._recogniser("align"), Source.of(given, channel), text, name)
 
-    def conversation(self, turns: Iterable[str] = (), *, seed: int | None = None) -> Conversation:
+    def conversation(self, turns: Iterable[str] = (), *, seed: int | None = None) -> "Conversation":
         """Start a conversation with a chatbot, which keeps the turns.
 
         Args:
@@ -283,13 +289,15 @@ class Run:
             print(conversation.say("Hello!").text)
             ```
         """
-        if not isinstance(predictor := self._predictor(), ChatPredictor):
+        from tfkit.inference.generation.conversation import Conversation
+
+        if (predictor := self._predictor()).card["predictor"] != "chat":
             raise UsageError(f"A conversation is for chatbot, and {self.path} is {self.recipe}.")
-        return Conversation(predictor, turns, seed)
+        return Conversation(cast("ChatPredictor", predictor), turns, seed)
 
     def evaluate(
         self, data: Data | None = None, *, split: Literal["test", "dev"] = "test"
-    ) -> Evaluation:
+    ) -> "Evaluation":
         """Score the model, and write the scores and predictions into the run's `eval/`.
 
         Args:
@@ -307,20 +315,31 @@ class Run:
             print(tfkit.load("runs/ner").evaluate(records).scores["f1"])
             ```
         """
+        from tfkit.api.arguments import split_to_score
+
         with self._working():
-            name, found = self._split_to_score(data, split)
+            name, found = split_to_score(self._trained, data, split)
             with host.left_as_it_was():
                 return self._trained.evaluate(name, found)
 
-    def export(self, out: PathLike, format: Literal["savedmodel"] = "savedmodel") -> Path:
-        """Write a model that takes raw input, and check it in a new process without tfkit.
+    def export(
+        self,
+        out: PathLike,
+        format: Literal["savedmodel", "onnx"] = "savedmodel",
+        *,
+        int8: bool = False,
+    ) -> Path:
+        """Write the model for use elsewhere, and check it in a new process.
 
         Args:
             out: The folder to create. One that is not empty is never overwritten.
-            format: "savedmodel", TensorFlow's format.
+            format: "savedmodel", TensorFlow's format, or for `tagger`, `srl` and `asr` "onnx",
+                which predicts without TensorFlow.
+            int8: For "onnx", whether to quantise a pretrained encoder to 8 bits. The export's
+                `README.md` then has the dev scores before and after.
 
         Returns:
-            The folder, which `tfkit.load` and `tf.saved_model.load` open.
+            The folder, which `tfkit.load` opens.
 
         Raises:
             tfkit.CheckError: The export did not give this model's answers, and was not written.
@@ -333,12 +352,10 @@ class Run:
             print(served.predict("Anna left Oslo.").spans)
             ```
         """
+        from tfkit.runs.exporting import export
+
         with self._working():
-            if str(format).lower() != "savedmodel":
-                raise UsageError(f'There is no export format {format!r}. Give "savedmodel".')
-            trained = self._trained
-            with host.left_as_it_was():
-                trained.export(Path(out))
+            export(self._trained, Path(out), str(format).lower(), int8=int8)
         return Path(out)
 
     def report(self, html: PathLike | None = None) -> Path:
@@ -357,12 +374,14 @@ class Run:
             print(tfkit.Run("runs/ner").report("report.html"))
             ```
         """
-        from tfkit.runs.report import run_page  # Plotting is slow to import.
-
         with self._working():
+            trained = self._trained
+            from tfkit.runs.folder import require_page_name, write_text
+            from tfkit.runs.report import run_page
+
             path = self.path / "report.html" if html is None else Path(html)
             require_page_name(path)
-            write_text(path, [run_page(self._trained.folder, self._trained.recipe)])
+            write_text(path, [run_page(trained.folder, trained.recipe)])
         return path
 
     @property
@@ -392,7 +411,9 @@ class Run:
                 return trained.task.model
 
     def __repr__(self) -> str:
-        is_run = RunFolder(self.path).is_begun()
+        from tfkit.runs.folder import RunFolder
+
+        is_run = extras.has_tensorflow() and RunFolder(self.path).is_begun()
         return f"<tfkit.Run {self.path}{f': {self._trained.summary()}' if is_run else ''}>"
 
     @contextlib.contextmanager
@@ -401,28 +422,16 @@ class Run:
             yield
 
     @functools.cached_property
-    def _trained(self) -> TrainedRun:
+    def _trained(self) -> "TrainedRun":
         if is_export(self.path):
             raise UsageError(f"{self.path} is an export, which only predicts. Give its run folder.")
-        folder = RunFolder(self.path)
-        return TrainedRun(folder, get_recipe(folder.facts().get("recipe")), self._overrides)
+        extras.require_tensorflow(f"{self.path} is no export, and a run folder")
+        from tfkit.recipes import get_recipe
+        from tfkit.runs.folder import RunFolder
+        from tfkit.runs.trained import TrainedRun
 
-    def _split_to_score(
-        self, data: Data | None, split: str, *, as_predicted: bool = True
-    ) -> tuple[str, Split[Any]]:
-        with scratch_files() as file_of:
-            if split not in ("test", "dev"):
-                raise UsageError(f'The split is "test" or "dev"; got {split!r}.')
-            if split == "dev" and data is not None:
-                raise UsageError("Give --data or --split dev, not both.")
-            if isinstance(data, str) and data in ("test", "dev") and not Path(data).exists():
-                raise UsageError(f"There is no file {data}. For that split, give split={data!r}.")
-            corpus = Corpus.of(None, records=data)
-            for name in corpus.records:
-                write_text(file_of(name), corpus.json_lines(name, self._trained.recipe))
-            paths = corpus.locations(file_of).get("records", [])
-            files = list(map(Path, paths))
-            return self._trained.split_to_score(files, split, as_predicted=as_predicted)
+        folder = RunFolder(self.path)
+        return TrainedRun(folder, get_recipe(folder.facts().get("recipe")), dict(self._overrides))
 
     def _predictor(self) -> Predictor[Any]:
         if self._opened is None:
@@ -430,23 +439,23 @@ class Run:
                 self._opened = self._opened or self._open()
         return self._opened
 
-    def _recogniser(self, what: str) -> SpeechPredictor:
-        if not isinstance(predictor := self._predictor(), SpeechPredictor):
+    def _recogniser(self, what: str) -> "SpeechPredictor":
+        if (predictor := self._predictor()).card["predictor"] != "speech":
             raise UsageError(f"{what} is for asr, and {self.path} is {self.recipe}.")
-        return predictor
+        return cast("SpeechPredictor", predictor)
 
     def _open(self) -> Predictor[Any]:
         if not is_export(self.path):
             trained = self._trained
             with host.left_as_it_was():
                 return trained.decoder.predictor
-        with host.left_as_it_was():
-            from tfkit.export.loading import open_export
-
+        with contextlib.nullcontext() if is_onnx(self.path) else host.left_as_it_was():
             backend, card = open_export(self.path)
-            if self._overrides:
-                card = with_overrides(card, self._overrides, self.path)
-            return open_predictor(backend, card)
+        if self._overrides:
+            from tfkit.api.export_settings import with_overrides
+
+            card = with_overrides(card, dict(self._overrides), self.path)
+        return open_predictor(backend, card)
 
     def _with_keywords(self, inputs: Any, words: Any, predicates: Any) -> Any:
         """Return the dict, or the dicts, that `predict`'s keywords stand for."""

@@ -6,16 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tfkit.api.arguments import (
-    Corpus,
-    Data,
-    PathLike,
-    Settings,
-    config_file,
-    configure,
-    explaining_flags,
-    scratch_files,
-)
+from tfkit.api.arguments import Corpus, config_file, configure, scratch_files
+from tfkit.api.keywords import Data, PathLike, Settings, explaining_flags
 from tfkit.api.run import Run
 from tfkit.errors import UsageError
 from tfkit.runs import changes, host

@@ -10,8 +10,8 @@ import typer
 import typer.core
 
 import tfkit
-from tfkit.api.arguments import FLAGS_NOTE
-from tfkit.cli import comparison, inspection, prediction, speech, terminal, training
+from tfkit.api.keywords import FLAGS_NOTE
+from tfkit.cli import comparison, inspection, prediction, serving, speech, terminal, training
 from tfkit.errors import CheckError, DataError, DivergenceError, UsageError, WorkerError
 
 
@@ -48,7 +48,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Validate data, and train, evaluate and export sequence models."""
+    """Validate data, and train, evaluate, export and serve sequence models."""
 
 
 app.command()(training.train)
@@ -59,6 +59,7 @@ app.command()(speech.listen)
 app.command()(speech.align)
 app.command()(prediction.chat)
 app.command()(training.export)
+app.command()(serving.serve)
 app.command()(inspection.validate)
 app.command()(inspection.report)
 

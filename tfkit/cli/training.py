@@ -1,7 +1,7 @@
 """The commands that make a run, score it and export it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -81,10 +81,27 @@ def evaluate(
 def export(
     run: options.RunPath,
     out: Annotated[Path, typer.Option(help="The folder to create.")],
+    form: Annotated[
+        Literal["savedmodel", "onnx"],
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="onnx predicts without TensorFlow. It is for tagger, srl and asr.",
+        ),
+    ] = "savedmodel",
+    int8: Annotated[
+        bool, typer.Option("--int8", help="For onnx: quantise a pretrained encoder to 8 bits.")
+    ] = False,
     assignments: options.Decoding = None,
     _: options.Plugins = None,
 ) -> None:
-    """Write a SavedModel that takes raw input, and check it in a new process."""
-    card = read_card(tfkit.Run(run, parse_assignments(assignments)).export(out)) or {}
-    done = f"{out}: a SavedModel, checked in a process without tfkit. {card.get('remark', '')}"
+    """Write the model for use elsewhere, and check it in a new process."""
+    opened = tfkit.Run(run, parse_assignments(assignments))
+    card = read_card(opened.export(out, form, int8=int8)) or {}
+    kind, without = ("an ONNX model", "TensorFlow") if form == "onnx" else ("a SavedModel", "tfkit")
+    done = f"{out}: {kind}, checked in a process without {without}. {card.get('remark', '')}"
     terminal.print_text(done.rstrip())
+    if int8:
+        metric = get_recipe(opened.recipe).metric
+        before, after = (card["scores"][name][metric] for name in ("dev", "dev in 8 bits"))
+        terminal.print_text(f"Dev {metric} is {before:.2f} as trained, and {after:.2f} in 8 bits.")

@@ -1,1 +1,1 @@
-"""A model's graphs from raw input: run in this process, written as a SavedModel, opened again."""
+"""A model's graphs from raw input: run in this process, written as an export, opened again."""

@@ -5,8 +5,9 @@ import shutil
 from pathlib import Path
 
 from tfkit.errors import DataError
-from tfkit.files import replacing, require_intact, sha256
+from tfkit.files import hash_file, replacing, require_intact, sha256
 from tfkit.inference.backend import Card
+from tfkit.inference.onnx import ONNX_MODEL
 
 FORMAT_VERSION = 1
 _CARD = Path("assets.extra", "tfkit.json")  # TensorFlow leaves that folder to other tools.
@@ -14,7 +15,11 @@ COPY_AGAIN = "Copy all of the export again, or export again."
 
 
 def is_export(folder: Path) -> bool:
-    return (folder / "saved_model.pb").is_file()
+    return any((folder / name).is_file() for name in ("saved_model.pb", ONNX_MODEL, _CARD))
+
+
+def is_onnx(folder: Path) -> bool:
+    return (folder / ONNX_MODEL).is_file()
 
 
 def write_card(card: Card, folder: Path) -> None:
@@ -24,7 +29,7 @@ def write_card(card: Card, folder: Path) -> None:
         files[name] = f"{name}{Path(source).suffix}"
         with replacing(path.with_name(files[name])) as partial:
             shutil.copyfile(source, partial)
-    written = sorted(filter(Path.is_file, folder.rglob("*")))
+    written = sorted({*filter(Path.is_file, folder.rglob("*"))} - {path, hash_file(path)})
     hashes = {file.relative_to(folder).as_posix(): sha256(file) for file in written}
     content = {"format_version": FORMAT_VERSION, **card, "files": files, "hashes": hashes}
     with replacing(path, hashed=True) as partial:

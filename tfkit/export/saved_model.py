@@ -1,13 +1,8 @@
 """Writing a SavedModel that has been seen to give the trained model's answers."""
 
 import contextlib
-import json
-import os
 import shutil
-import subprocess
-import sys
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +10,20 @@ import numpy as np
 import tensorflow as tf
 
 from tfkit import files
-from tfkit.errors import CheckError, UsageError
+from tfkit.errors import CheckError
 from tfkit.export import replay
 from tfkit.export.card import write_card
+from tfkit.export.readme import Tensor, write_readme
 from tfkit.export.serving import Serving
-from tfkit.training.resume.interruption import exiting_on_sigterm
-
-Lists = dict[str, Any]  # A batch or an answer, with nested lists for its arrays.
+from tfkit.export.staging import Lists, answers_of, staged
 
 
 def export(serving: Serving, probes: list[Lists], out: Path) -> None:
     """Write `out` only if a new process answers `probes` as this one does."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise UsageError(f"{out} already exists, and is left as it is. Choose another --out.")
     signatures = serving.signatures()
-    with exiting_on_sigterm(), files.explaining_full_disk(out), _staging(out) as folder:
+    with staged(out) as folder:
         _save(serving.resources, signatures, folder)
-        write_card(serving.card, folder)
+        write_card(card := serving.card | {"format": "SavedModel"}, folder)
         calls = [(name, probe) for probe in probes for name in signatures]
         for (name, probe), answer in zip(calls, in_new_process(folder, calls), strict=True):
             with tf.device("CPU:0"):  # As in the new process. A GPU's products are less exact.
@@ -42,24 +34,18 @@ def export(serving: Serving, probes: list[Lists], out: Path) -> None:
                     f"{probes.index(probe) + 1}, so nothing was written. Please report this, with "
                     "your TensorFlow version."
                 )
+        write_readme(card, _tables(signatures["serving_default"]), folder)
 
 
-@contextlib.contextmanager
-def _staging(out: Path) -> Iterator[Path]:
-    """A folder that becomes `out` if the block ends well. It replaces one that a kill has left."""
-    out = out.resolve()
-    scratch = out.with_name(f".export-{out.name[:50]}")
-    try:
-        with files.claimed(scratch):
-            try:
-                shutil.rmtree(folder := scratch / "model", ignore_errors=True)
-                yield folder
-                folder.replace(out)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
-    finally:
-        with contextlib.suppress(OSError):  # It is empty if the disk had no room for the lock.
-            scratch.rmdir()
+def _tables(function: Any) -> dict[str, list[Tensor]]:
+    inputs = {x.name: x for x in tf.nest.flatten(function.structured_input_signature)}
+    return {
+        f"{side} of `serving_default`": [
+            Tensor(name, x.dtype.name, ["..."] if x.shape.rank is None else x.shape.as_list())
+            for name, x in tensors.items()
+        ]
+        for side, tensors in [("Inputs", inputs), ("Outputs", function.structured_outputs)]
+    }
 
 
 def _save(resources: list[Any], signatures: dict[str, Any], folder: Path) -> None:
@@ -90,23 +76,8 @@ def _copy(source: str, target: Path) -> None:
 
 
 def in_new_process(folder: Path, calls: list[tuple[str, Lists]]) -> list[Lists]:
-    """Return the answer to each signature's batch, from a process that cannot import tfkit.
-
-    It sees no GPU, since this process holds the GPU's memory.
-    """
-    done = subprocess.run(
-        [sys.executable, "-P", replay.__file__, str(folder)],
-        input=json.dumps(calls),
-        capture_output=True,
-        text=True,
-        check=False,
-        env=os.environ | {"CUDA_VISIBLE_DEVICES": "-1"},
-    )
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2]
-        raise CheckError(f"The export does not run in a new process: {cause}")
-    answers: list[Lists] = json.loads(done.stdout)
-    return answers
+    """Return the answer to each signature's batch, from a process that cannot import tfkit."""
+    return answers_of(replay.__file__, folder, calls)
 
 
 def _agree(one: Lists, other: Lists) -> bool:

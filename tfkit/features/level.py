@@ -7,10 +7,10 @@ import tensorflow as tf
 
 # A frame counts fully down to the first of these decibels below the level, and not at all from the
 # second. Between them it fades, so that no rounding can flip a frame.
-_ACTIVE, _INACTIVE = 18.0, 26.0
-_ITERATIONS = 3
-_TINY = 1e-30
-_USUAL_AMPLITUDE = 0.05  # About that of the speech that encoders were trained on.
+ACTIVE, INACTIVE = 18.0, 26.0
+ITERATIONS = 3
+TINY, LEAST_POWER = 1e-30, 1e-20
+USUAL_AMPLITUDE = 0.05  # About that of the speech that encoders were trained on.
 
 
 def masked_mean(x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
@@ -23,11 +23,11 @@ def masked_mean(x: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
 def active_level(power: tf.Tensor, real: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """From frames' power [B, T] to the level [B, 1], and how far each is speech, from 0 to 1."""
     activity = real = tf.cast(real, power.dtype)
-    for _ in range(_ITERATIONS):
-        ratio = (power + _TINY) / (masked_mean(power, activity) + _TINY)
-        decibels = 10 * tf.math.log(ratio + _TINY) / tf.math.log(10.0)
-        activity = real * tf.clip_by_value((decibels + _INACTIVE) / (_INACTIVE - _ACTIVE), 0, 1)
-    return masked_mean(power, activity) + _TINY, activity
+    for _ in range(ITERATIONS):
+        ratio = (power + TINY) / (masked_mean(power, activity) + TINY)
+        decibels = 10 * tf.math.log(ratio + TINY) / tf.math.log(10.0)
+        activity = real * tf.clip_by_value((decibels + INACTIVE) / (INACTIVE - ACTIVE), 0, 1)
+    return masked_mean(power, activity) + TINY, activity
 
 
 def levelled(audio: tf.Tensor, lengths: tf.Tensor, frame: int) -> tf.Tensor:
@@ -36,4 +36,4 @@ def levelled(audio: tf.Tensor, lengths: tf.Tensor, frame: int) -> tf.Tensor:
     audio = tf.where(heard, audio - masked_mean(audio, heard), 0)
     power = tf.math.reduce_variance(tf.signal.frame(audio, frame, frame, pad_end=True), axis=2)
     level, _ = active_level(power, tf.sequence_mask(-(-lengths // frame), tf.shape(power)[1]))
-    return audio * (_USUAL_AMPLITUDE * tf.math.rsqrt(level + 1e-20))
+    return audio * (USUAL_AMPLITUDE * tf.math.rsqrt(level + LEAST_POWER))

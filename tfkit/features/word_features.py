@@ -1,4 +1,4 @@
-"""Words as ids of their form, affixes and shape. Training and the export share these ops."""
+"""Words as ids of their form, affixes and shape. Training and a SavedModel share these ops."""
 
 import collections
 from collections.abc import Iterable
@@ -6,11 +6,9 @@ from collections.abc import Iterable
 import tensorflow as tf
 
 from tfkit.features.tables import table_of
+from tfkit.inference.word_ids import PADDING_ID, SHAPES, UNKNOWN_ID, WORD_PREFIX
 
-PADDING_ID, UNKNOWN_ID = 0, 1
-FEATURES_PER_WORD = 7
 _RESERVED = ["<padding>", "<unknown>"]
-WORD_PREFIX = "word:"
 
 
 def describe(words: tf.Tensor) -> tf.Tensor:
@@ -18,7 +16,7 @@ def describe(words: tf.Tensor) -> tf.Tensor:
     form = tf.strings.regex_replace(tf.strings.lower(words, encoding="utf-8"), r"\pN", "0")
     size = tf.strings.length(form, unit="UTF8_CHAR")
     shape = words
-    for pattern, symbol in [(r"[\p{Ll}\p{Lo}]+", "x"), (r"\p{Lu}+", "X"), (r"\pN+", "0")]:
+    for pattern, symbol in SHAPES:
         shape = tf.strings.regex_replace(shape, pattern, symbol)
 
     def last(count: int) -> tf.Tensor:

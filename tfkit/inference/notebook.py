@@ -9,6 +9,7 @@ from typing import Any
 from tfkit.display import printable
 
 Spans = Sequence[tuple[str, int, int]]  # Each label, with its range of words.
+_MARK = "padding: 2px 4px; border-radius: 4px"
 _CELL = "padding: 2px 6px; text-align: center; border-radius: 4px"
 
 
@@ -21,7 +22,8 @@ def marked(text: str, marks: Iterable[tuple[int, int, str]]) -> str:
     parts, done = [], 0
     for start, end, label in sorted(marks, key=lambda mark: (mark[0], -mark[1])):
         if start >= done:  # A predicate may lie inside a role.
-            mark = f"<mark>{escaped(text[start:end])} <b><small>{escaped(label)}</small></b>"
+            mark = f'<mark style="{_MARK}; {_colour(label)}">{escaped(text[start:end])} '
+            mark += f"<b><small>{escaped(label)}</small></b>"
             parts += [escaped(text[done:start]), mark, "</mark>"]
             done = end
     return f'<p style="white-space: pre-wrap">{"".join(parts)}{escaped(text[done:])}</p>'
@@ -49,7 +51,8 @@ def frames(
         cells, (done, end) = "", sentences[at]
         for label, start, stop in sorted(spans, key=lambda span: (span[1], -span[2])):
             if done <= start < end:  # A predicate may lie inside a role.
-                cells += _bar("", start - done) + _bar(escaped(label), stop - start, _colour(label))
+                bar = _bar(escaped(label), stop - start, f"{_colour(label)}; font-size: smaller")
+                cells += _bar("", start - done) + bar
                 done = stop
         tables[at].append(cells + _bar("", end - done))
     style = "border-collapse: separate; border-spacing: 2px; table-layout: auto"
@@ -63,6 +66,6 @@ def _bar(content: str, words: int, style: str = "") -> str:
 
 def _colour(label: str) -> str:
     if label == "V":
-        return "background: #333; color: #fff; font-size: smaller"
+        return "background: #333; color: #fff"
     hue = zlib.crc32(label.encode()) % 360
-    return f"background: hsl({hue} 70% 85%); color: #000; font-size: smaller"
+    return f"background: hsl({hue} 70% 85%); color: #000"

@@ -1,25 +1,23 @@
-"""The predictors, by the names that cards give them."""
+"""The predictors, by the names that cards give them. Only the one that is used is imported."""
 
+import pkgutil
 from typing import Any
 
-from tfkit.inference.arrays import ArrayPredictor
 from tfkit.inference.backend import Backend, Card
-from tfkit.inference.generation.chat import ChatPredictor
-from tfkit.inference.generation.seq2seq import Seq2SeqPredictor
 from tfkit.inference.predictor import Predictor
-from tfkit.inference.speech.predictor import SpeechPredictor
-from tfkit.inference.tagging.roles import SrlPredictor
-from tfkit.inference.tagging.tagger import TaggerPredictor
 
-_PREDICTORS: dict[str, type[Predictor[Any]]] = {
-    "tagger": TaggerPredictor,
-    "srl": SrlPredictor,
-    "speech": SpeechPredictor,
-    "chat": ChatPredictor,
-    "seq2seq": Seq2SeqPredictor,
-    "arrays": ArrayPredictor,
+_PREDICTORS = {
+    "tagger": "tagging.tagger:TaggerPredictor",
+    "srl": "tagging.roles:SrlPredictor",
+    "speech": "speech.predictor:SpeechPredictor",
+    "chat": "generation.chat:ChatPredictor",
+    "seq2seq": "generation.seq2seq:Seq2SeqPredictor",
+    "arrays": "arrays:ArrayPredictor",
 }
 
 
 def open_predictor(backend: Backend, card: Card) -> Predictor[Any]:
-    return _PREDICTORS[card["predictor"]](backend, card)
+    kind: type[Predictor[Any]] = pkgutil.resolve_name(
+        f"{__package__}.{_PREDICTORS[card['predictor']]}"
+    )
+    return kind(backend, card)

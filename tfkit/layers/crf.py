@@ -90,7 +90,7 @@ class CRF(Head):
 
     def call(self, features: tf.Tensor, mask: Any = None, bonus: Any = None) -> tf.Tensor:
         mask = as_mask(mask, features)
-        emissions, scores = self._emissions(features, mask), self._scores()
+        emissions, scores = self._emissions(features, mask), constrained_scores(self)
         favoured = emissions if bonus is None else emissions + tf.cast(bonus, emissions.dtype)
         best, _ = crf_decode(favoured, mask=mask, **scores)
 
@@ -124,7 +124,9 @@ class CRF(Head):
             ```
         """
         features, mask = self._prepared(features, mask)
-        return self._likelihood(self._emissions(features, mask), tags, mask, self._scores())
+        return self._likelihood(
+            self._emissions(features, mask), tags, mask, constrained_scores(self)
+        )
 
     def marginals(self, features: Any, *, mask: Any = None) -> tf.Tensor:
         """Compute the probability of each tag at each step.
@@ -176,11 +178,8 @@ class CRF(Head):
             ```
         """
         arguments = self._arguments(features, mask)
-        continues = np.zeros(self.num_tags, bool)
-        if self.tags and self.constraints:
-            continues = np.array([name.startswith(("I-", "E-")) for name in self.tags])
         tags = crf_decode(**arguments)[0] if tags is None else tags
-        return crf_span_probabilities(tags=tags, continues=continues, **arguments)
+        return crf_span_probabilities(tags=tags, continues=continuing_tags(self), **arguments)
 
     def n_best(self, features: Any, n: int, *, mask: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
         """Find the `n` likeliest tag sequences.
@@ -214,7 +213,11 @@ class CRF(Head):
     def _arguments(self, features: Any, mask: Any) -> dict[str, tf.Tensor]:
         """The emissions, mask and scores that every CRF op takes."""
         features, mask = self._prepared(features, mask)
-        return {"emissions": self._emissions(features, mask), "mask": mask, **self._scores()}
+        return {
+            "emissions": self._emissions(features, mask),
+            "mask": mask,
+            **constrained_scores(self),
+        }
 
     def _emissions(self, features: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
         # NaN in padding would otherwise reach the kernel's gradient.
@@ -228,17 +231,6 @@ class CRF(Head):
         return np.array(
             [[schemes.may_follow(a, b, self.constraints) for b in names] for a in names]
         )
-
-    def _scores(self) -> dict[str, tf.Tensor]:
-        scores = {"transitions": self.transitions, "start": self.start, "end": self.end}
-        if self.constraints is None:
-            return {name: tf.convert_to_tensor(weight) for name, weight in scores.items()}
-        allowed = self._allowed()
-        parts = [allowed[:-1, :-1], allowed[-1, :-1], allowed[:-1, -1]]
-        return {
-            name: tf.where(part, weight, -np.inf)
-            for (name, weight), part in zip(scores.items(), parts, strict=True)
-        }
 
     def _likelihood(
         self, emissions: tf.Tensor, tags: Any, mask: tf.Tensor, scores: dict[str, tf.Tensor]
@@ -295,3 +287,23 @@ class CRF(Head):
             "tags": self.tags and list(self.tags),
             "constraints": self.constraints,
         }
+
+
+def constrained_scores(layer: CRF) -> dict[str, tf.Tensor]:
+    """Return the layer's `transitions`, `start` and `end`, with -inf for what is forbidden."""
+    scores = {"transitions": layer.transitions, "start": layer.start, "end": layer.end}
+    if layer.constraints is None:
+        return {name: tf.convert_to_tensor(weight) for name, weight in scores.items()}
+    allowed = layer._allowed()
+    parts = [allowed[:-1, :-1], allowed[-1, :-1], allowed[:-1, -1]]
+    return {
+        name: tf.where(part, weight, -np.inf)
+        for (name, weight), part in zip(scores.items(), parts, strict=True)
+    }
+
+
+def continuing_tags(layer: CRF) -> np.ndarray:
+    """Return whether each tag goes on with the span before it, as [K]."""
+    if not (layer.tags and layer.constraints):
+        return np.zeros(layer.num_tags, bool)
+    return np.array([name.startswith(("I-", "E-")) for name in layer.tags])

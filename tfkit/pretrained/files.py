@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from tfkit import extras
 from tfkit.errors import DataError, UsageError
 from tfkit.pretrained.architecture import Architecture
 from tfkit.pretrained.weights import opened_weights
@@ -98,13 +99,8 @@ def read_object(path: Path) -> dict[str, Any]:
 
 @functools.cache
 def _on_hub(name: str, revision: str | None, file: str, if_missing: str, key: str) -> Path:
-    try:
+    with extras.needing("encoders", f"The model {name} is not a folder, and to download it"):
         import huggingface_hub
-    except ImportError as error:
-        raise UsageError(
-            f"The model {name} is not a folder, and to download it needs huggingface-hub. In "
-            "the clone: pip install --editable '.[encoders]'"
-        ) from error
     try:
         return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
     except Exception as error:  # The client's errors share no narrower base.

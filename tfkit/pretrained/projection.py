@@ -36,7 +36,7 @@ class Projection(keras.layers.Layer):
         super().__init__()
         self.tuned, self.size = tuned, size
         width = frozen_size + (tuned.size if tuned else 0)
-        self._scale = _INPUT_NORM / math.sqrt(width)
+        self.scale = _INPUT_NORM / math.sqrt(width)
         # How many of the vectors' dimensions are standardised. The frozen ones come first.
         self.standardised = width if standardise_tuned else frozen_size
         self._standardises_tuned = self.standardised > frozen_size
@@ -93,7 +93,7 @@ class Projection(keras.layers.Layer):
             x = (x - tf.pad(self.mean, rest)) * tf.pad(1 / self.deviation, rest, constant_values=1)
         x = self.dropout(x, training=training)
         flat = self.project(tf.reshape(x, [-1, x.shape[2]]))
-        return self._scale * tf.reshape(flat, [tf.shape(x)[0], tf.shape(x)[1], self.size])
+        return self.scale * tf.reshape(flat, [tf.shape(x)[0], tf.shape(x)[1], self.size])
 
 
 def _padded(rows: list[np.ndarray]) -> np.ndarray:

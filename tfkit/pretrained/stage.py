@@ -22,9 +22,9 @@ class Stage(keras.layers.Layer):
         super().__init__()
         self.embeddings = backbone.embeddings if start == 0 else None
         self.blocks = backbone.blocks[max(start - 1, 0) : stop]
-        self._is_read = tuple(number in read for number in range(max(start, 1), stop + 1))
-        self._window = backbone.architecture.window
-        self.size = sum(self._is_read) * backbone.architecture.size
+        self.is_read = tuple(number in read for number in range(max(start, 1), stop + 1))
+        self.window = backbone.architecture.window
+        self.size = sum(self.is_read) * backbone.architecture.size
         self.built = True
 
     def call(
@@ -36,7 +36,7 @@ class Stage(keras.layers.Layer):
         """
         rows, given = tf.unstack(tf.shape(slots))
         needed = tf.reduce_max(tf.where(slots == PADDING, 1, tf.range(given) + 1))
-        width = tf.clip_by_value(needed, 1, self._window)
+        width = tf.clip_by_value(needed, 1, self.window)
         windows = (tf.maximum(needed, 1) + width - 1) // width
         x, slots = (resized(y, windows * width) for y in (states, slots))
         x = tf.reshape(x, [rows * windows, width, *x.shape[2:]])
@@ -50,7 +50,7 @@ class Stage(keras.layers.Layer):
         word = slots + places * tf.range(rows)[:, None]
         word = packing.pack(tf.reshape(word, [rows * windows, width]))
         words = []
-        for block, is_read in zip(self.blocks, self._is_read, strict=True):
+        for block, is_read in zip(self.blocks, self.is_read, strict=True):
             x = block(x, packing, training=training)
             if is_read:
                 means = tf.math.unsorted_segment_mean(x, word, rows * places)

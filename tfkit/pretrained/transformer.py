@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-_HIDDEN = -1e9  # Added to the score of a key that is padding.
+HIDDEN = -1e9  # Added to the score of a key that is padding.
 
 
 class Packing(NamedTuple):
@@ -44,7 +44,7 @@ class Memory(NamedTuple):
     def causal(self) -> "Memory":
         """Hide from each step those that follow it."""
         steps = tf.range(tf.shape(self.keys)[2])
-        return self._replace(hidden=self.hidden + tf.where(steps > steps[:, None], _HIDDEN, 0.0))
+        return self._replace(hidden=self.hidden + tf.where(steps > steps[:, None], HIDDEN, 0.0))
 
 
 class MultiHeadAttention(keras.layers.Layer):
@@ -79,7 +79,7 @@ class MultiHeadAttention(keras.layers.Layer):
             self._by_head(project(dense, x), packing)
             for dense in (self.key_dense, self.value_dense)
         )
-        return Memory(keys, values, tf.where(packing.real, 0.0, _HIDDEN)[:, None, None])
+        return Memory(keys, values, tf.where(packing.real, 0.0, HIDDEN)[:, None, None])
 
     def shares(self, x: tf.Tensor, packing: Packing, memory: Memory) -> tf.Tensor:
         """Return how much each step attends to each of the memory's, as [B, H, T, S]."""

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from tfkit import extras
 from tfkit.display import printable
 
 # Held while a model is built, so that another thread does not draw from its seed.
@@ -71,6 +72,7 @@ def showing_progress() -> Iterator[None]:
 @contextlib.contextmanager
 def left_as_it_was() -> Iterator[None]:
     """Import TensorFlow, and afterwards undo what seeding and building changed."""
+    extras.require_tensorflow("A run folder or a SavedModel")
     with _process_state():
         import keras
 

@@ -173,24 +173,6 @@ class TrainedRun:
             _log.warning("The results are not saved in the run folder: %s", error)
         return evaluation
 
-    def export(self, out: Path) -> None:
-        from tfkit.export import saved_model  # It imports TensorFlow.
-
-        task = self.task
-        try:
-            task = self.decoder
-        except DataError as error:  # Its `serving_default` is whole all the same.
-            if not self.config.exports_without_decoder():
-                raise
-            _log.warning("The export has no language model: %s", error)
-        serving = task.serving()
-        kept = self.config.model_dump(mode="json", include={"recipe", "decoding"})
-        for key in self.config.decoding_files:  # An export says nothing of this machine's folders.
-            if isinstance(file := kept["decoding"][key], str):
-                kept["decoding"][key] = Path(file).name
-        card = {"recipe": self.config.recipe, "settings": kept, **serving.card}
-        saved_model.export(dataclasses.replace(serving, card=card), task.probes(), out)
-
     def summary(self) -> str:
         if not (best := self.folder.facts().get("best")):
             return "no epoch has been scored"

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import numpy as np
     import tensorflow as tf
 
+    from tfkit.export.onnx.writing import OnnxForm
     from tfkit.export.serving import Serving
     from tfkit.store.examples import Example, ExampleStore
     from tfkit.store.joining import SharedFields
@@ -159,6 +160,16 @@ class Task(abc.ABC):
     def serving(self) -> "Serving":
         """The graphs from raw input, which both `predictor` and the export are made from."""
 
+    def onnx(self) -> "OnnxForm":
+        """The model for ONNX, unless its recipe has an `onnx_obstacle`."""
+        raise NotImplementedError
+
+    def score_export(
+        self, records: list[Any], batches: "tf.data.Dataset", predictor: Any
+    ) -> Evaluation:
+        """As `score`, with an export's predictor in the model's place. It comes with `onnx`."""
+        raise NotImplementedError
+
     @functools.cached_property
     def predictor(self) -> Predictor[Any]:
         serving = self.serving()
@@ -176,6 +187,7 @@ class Recipe(abc.ABC):
     metric: str  # The dev metric that picks the best checkpoint.
     higher_is_better: bool
     shows_dev_table = False  # Whether training ends by printing the breakdown of dev.
+    onnx_obstacle: str | None = None  # Why it cannot be exported as ONNX.
     expected_findings: frozenset[str] = frozenset()  # The codes that are no fault in this task.
 
     def check(self, config: Any) -> None:  # noqa: B027

@@ -26,7 +26,7 @@ from tfkit.inference.results import CONFIDENCE_DIGITS
 from tfkit.inference.speech.alignment import align
 from tfkit.inference.speech.cutting import Cutting, Piece, cut
 from tfkit.inference.speech.results import AsrResult, Segment, Word
-from tfkit.inference.speech.sources import Channel, Source
+from tfkit.inference.speech.sources import Channel, Source, checked_channel
 
 _BATCH_SECONDS = 160
 _POOL_SECONDS = 2 * _BATCH_SECONDS  # The audio that is held, to be sorted into batches.
@@ -71,7 +71,7 @@ class SpeechPredictor(Predictor[Recording]):
     def hearing(self, channel: Channel) -> "SpeechPredictor":
         """Return a predictor of that channel, which shares this one's model."""
         other = copy.copy(self)
-        other.channel, other.search = channel, self.search
+        other.channel, other.search = checked_channel(channel), self.search
         return other
 
     def is_one_input(self, value: Any) -> bool:

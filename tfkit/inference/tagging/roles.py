@@ -91,6 +91,8 @@ class SrlPredictor(RowPredictor[Marked]):
                     f"the predicate is {position!r}. Give predicates=[...] as positions among the "
                     f"{len(document.words)} words, counted from 0."
                 )
+        if len(set(positions)) < len(positions):
+            raise given.error("a predicate is given twice. Give each position once.")
         return Marked(document, list(map(int, positions)))
 
     def answer(self, items: Sequence[Marked]) -> list[SrlResult]:

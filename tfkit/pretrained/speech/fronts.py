@@ -18,42 +18,42 @@ from tfkit.pretrained.speech.families import (
 )
 from tfkit.pretrained.weights import Weights
 
-_WINDOW, _HOP = 400, 160
-_DECADES = 8.0  # Whisper's spectra reach this far below a clip's loudest band.
-_TORCH_EPSILON = 1e-5
+WINDOW, HOP = 400, 160
+DECADES = 8.0  # Whisper's spectra reach this far below a clip's loudest band.
+LEAST_POWER, SAMPLE_EPSILON, _TORCH_EPSILON = 1e-10, 1e-7, 1e-5
 
 
 def _frozen(value: np.ndarray) -> tf.Variable:
     return tf.Variable(value, trainable=False)
 
 
-class _Convolution(tf.Module):
+class Convolution(tf.Module):
     """PyTorch's `Conv1d`, on [T, C]. Its kernel is [outputs, inputs of a group, width]."""
 
     def __init__(
         self, kernel: np.ndarray, bias: np.ndarray | None, stride: int = 1, padding: int = 0
     ) -> None:
-        self._kernel = _frozen(kernel.T)
-        self._bias = None if bias is None else _frozen(bias)
-        self._stride, self._padding = stride, padding
+        self.kernel = _frozen(kernel.T)
+        self.bias = None if bias is None else _frozen(bias)
+        self.stride, self.padding = stride, padding
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        x = tf.pad(x, [[self._padding] * 2, [0, 0]])
-        y = tf.nn.conv1d(x[None], self._kernel, self._stride, "VALID")[0]
-        return y if self._bias is None else tf.nn.bias_add(y, self._bias)
+        x = tf.pad(x, [[self.padding] * 2, [0, 0]])
+        y = tf.nn.conv1d(x[None], self.kernel, self.stride, "VALID")[0]
+        return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
 
-class _Norm(tf.Module):
+class Norm(tf.Module):
     """Standardises [T, C] along an axis, and then scales and shifts each channel."""
 
     def __init__(self, weights: Weights, name: str, size: int, epsilon: float, axis: int) -> None:
-        self._scale = _frozen(weights.read(f"{name}.weight", [size]))
-        self._shift = _frozen(weights.read(f"{name}.bias", [size]))
-        self._epsilon, self._axis = epsilon, axis
+        self.scale = _frozen(weights.read(f"{name}.weight", [size]))
+        self.shift = _frozen(weights.read(f"{name}.bias", [size]))
+        self.epsilon, self.axis = epsilon, axis
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        mean, variance = tf.nn.moments(x, [self._axis], keepdims=True)
-        return (x - mean) * (tf.math.rsqrt(variance + self._epsilon) * self._scale) + self._shift
+        mean, variance = tf.nn.moments(x, [self.axis], keepdims=True)
+        return (x - mean) * (tf.math.rsqrt(variance + self.epsilon) * self.scale) + self.shift
 
 
 class WhisperFront(tf.Module):
@@ -63,31 +63,31 @@ class WhisperFront(tf.Module):
     """
 
     def __init__(self, model: Whisper, weights: Weights) -> None:
-        def convolution(name: str, inputs: int, stride: int) -> _Convolution:
+        def convolution(name: str, inputs: int, stride: int) -> Convolution:
             kernel = weights.read(f"{name}.weight", [model.size, inputs, 3])
-            return _Convolution(kernel, weights.read(f"{name}.bias", [model.size]), stride, 1)
+            return Convolution(kernel, weights.read(f"{name}.bias", [model.size]), stride, 1)
 
-        self._filters = _frozen(_slaney_filters(model.bands))
-        self._convolutions = [
+        self.filters = _frozen(_slaney_filters(model.bands))
+        self.convolutions = [
             convolution("encoder.conv1", model.bands, 1),
             convolution("encoder.conv2", model.size, 2),
         ]
         shape = [model.positions, model.size]
-        self._positions = _frozen(weights.read("encoder.embed_positions.weight", shape))
+        self.positions = _frozen(weights.read("encoder.embed_positions.weight", shape))
 
     def least_samples(self, steps: int) -> int:
         return steps * SAMPLES_IN_STEP
 
     def __call__(self, samples: tf.Tensor) -> tf.Tensor:
         # Frames are centred, so the first reflects the clip. The last sees the zeros after it.
-        padded = tf.pad(tf.pad(samples, [[0, _WINDOW]]), [[_WINDOW // 2, 0]], "REFLECT")
-        spectra = tf.signal.stft(padded, _WINDOW, _HOP, _WINDOW)[: -(-tf.size(samples) // _HOP)]
+        padded = tf.pad(tf.pad(samples, [[0, WINDOW]]), [[WINDOW // 2, 0]], "REFLECT")
+        spectra = tf.signal.stft(padded, WINDOW, HOP, WINDOW)[: -(-tf.size(samples) // HOP)]
         power = tf.square(tf.math.real(spectra)) + tf.square(tf.math.imag(spectra))
-        x = tf.math.log(tf.maximum(power @ self._filters, 1e-10)) / math.log(10)
-        x = (tf.maximum(x, tf.reduce_max(x) - _DECADES) + 4) / 4
-        for convolution in self._convolutions:
+        x = tf.math.log(tf.maximum(power @ self.filters, LEAST_POWER)) / math.log(10)
+        x = (tf.maximum(x, tf.reduce_max(x) - DECADES) + 4) / 4
+        for convolution in self.convolutions:
             x = tf.nn.gelu(convolution(x))
-        return x + tf.gather(self._positions, tf.range(tf.shape(x)[0]) % self._positions.shape[0])
+        return x + tf.gather(self.positions, tf.range(tf.shape(x)[0]) % self.positions.shape[0])
 
 
 def _slaney_filters(bands: int) -> np.ndarray:
@@ -95,7 +95,7 @@ def _slaney_filters(bands: int) -> np.ndarray:
     step = math.log(6.4) / 27
     mels = np.linspace(0, 15 + math.log(SAMPLE_RATE / 2 / 1000) / step, bands + 2)
     edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(step * (mels - 15)))
-    hertz = np.fft.rfftfreq(_WINDOW, 1 / SAMPLE_RATE)
+    hertz = np.fft.rfftfreq(WINDOW, 1 / SAMPLE_RATE)
     triangles = (edges[band : band + 3] for band in range(bands))
     filters = [np.interp(hertz, x, [0, 2 / (x[2] - x[0]), 0]) for x in triangles]
     return np.stack(filters, axis=1, dtype=np.float32)
@@ -105,7 +105,7 @@ class Wav2Vec2Front(tf.Module):
     """Convolutions of the samples, a projection, and convolved positions (Baevski et al. 2020)."""
 
     def __init__(self, model: Wav2Vec2, weights: Weights, standardises: bool) -> None:
-        self._standardises, self._convolutions, self._norms = standardises, [], []
+        self.standardises, self.convolutions, self.norms = standardises, [], []
         self._span, spacing, inputs = 1, 1, 1  # The span is the samples that one step sees.
         for i, (size, width, stride) in enumerate(
             zip(model.channels, model.widths, model.strides, strict=True)
@@ -113,43 +113,43 @@ class Wav2Vec2Front(tf.Module):
             name = f"feature_extractor.conv_layers.{i}"
             kernel = weights.read(f"{name}.conv.weight", [size, inputs, width])
             bias = weights.read(f"{name}.conv.bias", [size]) if model.has_bias else None
-            self._convolutions.append(_Convolution(kernel, bias, stride))
+            self.convolutions.append(Convolution(kernel, bias, stride))
             if model.normalises_steps or not i:
                 axis = 1 if model.normalises_steps else 0
-                self._norms.append(_Norm(weights, f"{name}.layer_norm", size, _TORCH_EPSILON, axis))
+                self.norms.append(Norm(weights, f"{name}.layer_norm", size, _TORCH_EPSILON, axis))
             self._span, spacing, inputs = self._span + (width - 1) * spacing, spacing * stride, size
 
         name, size = "feature_projection", model.size
-        self._projection_norm = _Norm(weights, f"{name}.layer_norm", inputs, model.epsilon, 1)
+        self.projection_norm = Norm(weights, f"{name}.layer_norm", inputs, model.epsilon, 1)
         kernel = weights.read(f"{name}.projection.weight", [size, inputs])[..., None]
-        self._projection = _Convolution(kernel, weights.read(f"{name}.projection.bias", [size]))
+        self.projection = Convolution(kernel, weights.read(f"{name}.projection.bias", [size]))
 
         name, width = "encoder.pos_conv_embed.conv", model.position_width
         kernel = weights.read(f"{name}.weight_v", [size, size // model.position_groups, width])
         norms = np.sqrt(np.sum(kernel**2, axis=(0, 1), dtype=np.float64)).astype(np.float32)
         kernel = kernel * weights.read(f"{name}.weight_g", [1, 1, width]) / norms
         biases = np.split(weights.read(f"{name}.bias", [size]), model.position_groups)
-        self._positions = [
-            _Convolution(part, bias, 1, width // 2)
+        self.positions = [
+            Convolution(part, bias, 1, width // 2)
             for part, bias in zip(np.split(kernel, len(biases)), biases, strict=True)
         ]
-        self._last_norm = None
+        self.last_norm = None
         if not model.final_norm:
-            self._last_norm = _Norm(weights, ENCODER_NORM, size, model.epsilon, 1)
+            self.last_norm = Norm(weights, ENCODER_NORM, size, model.epsilon, 1)
 
     def least_samples(self, steps: int) -> int:
         return self._span + (steps - 1) * SAMPLES_IN_STEP
 
     def __call__(self, samples: tf.Tensor) -> tf.Tensor:
         x = samples[:, None]
-        if self._standardises:
+        if self.standardises:
             mean, variance = tf.nn.moments(x, [0])
-            x = (x - mean) * tf.math.rsqrt(variance + 1e-7)
-        for i, convolution in enumerate(self._convolutions):
+            x = (x - mean) * tf.math.rsqrt(variance + SAMPLE_EPSILON)
+        for i, convolution in enumerate(self.convolutions):
             x = convolution(x)
-            x = tf.nn.gelu(self._norms[i](x) if i < len(self._norms) else x)
-        x = self._projection(self._projection_norm(x))
-        groups = zip(self._positions, tf.split(x, len(self._positions), axis=1), strict=True)
+            x = tf.nn.gelu(self.norms[i](x) if i < len(self.norms) else x)
+        x = self.projection(self.projection_norm(x))
+        groups = zip(self.positions, tf.split(x, len(self.positions), axis=1), strict=True)
         positions = tf.concat([convolution(group) for convolution, group in groups], axis=1)
         x += tf.nn.gelu(positions[: tf.shape(x)[0]])
-        return self._last_norm(x) if self._last_norm else x
+        return self.last_norm(x) if self.last_norm else x

@@ -26,21 +26,21 @@ class FrozenSpeech:
     sample_rate = SAMPLE_RATE
 
     def __init__(self, front: Front, stage: Stage | None, stride: int, *, is_whole: bool) -> None:
-        self._front, self._stage, self._stride, self._is_whole = front, stage, stride, is_whole
+        self.front, self.stage, self.stride, self._is_whole = front, stage, stride, is_whole
         self.frame_seconds = stride * SAMPLES_IN_STEP / SAMPLE_RATE
         self.resources = [*front.variables, *(w.value for w in (stage.weights if stage else ()))]
 
     def least_samples(self, frames: int) -> int:
-        return self._front.least_samples(frames * self._stride)
+        return self.front.least_samples(frames * self.stride)
 
     def __call__(self, audio: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """From samples [B, N] and their counts [B] to features [B, T, W] and theirs."""
-        stride, least = self._stride, self.least_samples(1)
+        stride, least = self.stride, self.least_samples(1)
         steps = tf.maximum(tf.shape(audio)[1], least) // (SAMPLES_IN_STEP * stride) + 1
 
         def of_clip(row: tuple[tf.Tensor, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
             samples, length = row
-            x = self._front(tf.pad(samples[:length], [[0, tf.maximum(least - length, 0)]]))
+            x = self.front(tf.pad(samples[:length], [[0, tf.maximum(least - length, 0)]]))
             frames = tf.shape(x)[0] // stride
             x = tf.pad(x[: frames * stride], [[0, (steps - frames) * stride], [0, 0]])
             return x, tf.where(length > 0, frames, 0)
@@ -53,8 +53,8 @@ class FrozenSpeech:
             parallel_iterations=1,
         )
         parts = []
-        if self._stage:
-            states, parts = self._stage(states, _slots(frames, steps, stride), steps)
+        if self.stage:
+            states, parts = self.stage(states, _slots(frames, steps, stride), steps)
         if not self._is_whole:
             parts.append(tf.reshape(states, [tf.size(frames), steps, stride * states.shape[2]]))
         return tf.concat(parts, axis=2)[:, : tf.maximum(tf.reduce_max(frames), 1)], frames
@@ -74,7 +74,7 @@ class EncodedSpeech(Projection):
         state_size: int,
     ) -> None:
         super().__init__(tuned, frozen_size, size, dropout)
-        self._frozen_size, self._stride, self._state_size = frozen_size, stride, state_size
+        self._frozen_size, self.stride, self.state_size = frozen_size, stride, state_size
         self.input_size = frozen_size + (stride * state_size if tuned else 0)
 
     def adapt_to(self, clips: Sequence[np.ndarray]) -> None:
@@ -90,10 +90,10 @@ class EncodedSpeech(Projection):
         return self.projected(vectors, training), vectors
 
     def _inputs(self, features: tf.Tensor, frames: tf.Tensor) -> Frozen:
-        size, stride, steps = self._frozen_size, self._stride, tf.shape(features)[1]
+        size, stride, steps = self._frozen_size, self.stride, tf.shape(features)[1]
         found = {"vectors": features[..., :size]} if size else {}
         if self.tuned:
-            shape = [tf.size(frames), steps * stride, self._state_size]
+            shape = [tf.size(frames), steps * stride, self.state_size]
             found["states"] = tf.reshape(features[..., size:], shape)
             found["slots"] = _slots(frames, steps, stride)
         return found

@@ -22,17 +22,17 @@ class PositionEmbedding(keras.layers.Layer):
             table = table + segments[0]
         counted = table[model.first_position :]
         self.position_embeddings = self.add_weight(counted.shape, _Given(counted))
-        self._padding_id = model.padding_id
-        self._of_padding = table[model.padding_id or 0]
+        self.padding_id = model.padding_id
+        self.of_padding = table[model.padding_id or 0]
         self.built = True
 
     def call(self, ids: tf.Tensor, packing: Packing) -> tf.Tensor:
-        if self._padding_id is None:
+        if self.padding_id is None:
             return tf.gather(self.position_embeddings.value, packing.places[:, 1])
-        counted = ids != self._padding_id
+        counted = ids != self.padding_id
         places = packing.pack(tf.cumsum(tf.cast(counted, tf.int32), axis=1, exclusive=True))
         found = tf.gather(self.position_embeddings.value, places)
-        return tf.where(packing.pack(counted)[:, None], found, self._of_padding)
+        return tf.where(packing.pack(counted)[:, None], found, self.of_padding)
 
 
 class Embeddings(keras.layers.Layer):

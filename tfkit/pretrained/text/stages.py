@@ -19,15 +19,15 @@ class FrozenEncoder:
     """The tokenizer and frozen layers. They are outside the model, so checkpoints omit them."""
 
     def __init__(self, tokenizer: Tokenizer, stage: Stage | None, *, is_whole: bool) -> None:
-        self.tokenizer, self._stage, self._is_whole = tokenizer, stage, is_whole
+        self.tokenizer, self.stage, self._is_whole = tokenizer, stage, is_whole
         self.resources = [tokenizer, *(w.value for w in (stage.weights if stage else ()))]
 
     def __call__(self, words: tf.Tensor) -> tuple[Frozen, tf.Tensor]:
         """Encode words [B, T]. Also return their subword ids [B, S], padded with -1."""
         ids, slots = self.tokenizer(words)
         found = {"states": ids, "slots": slots}
-        if self._stage:
-            states, vectors = self._stage(ids, slots, tf.shape(words)[1])
+        if self.stage:
+            states, vectors = self.stage(ids, slots, tf.shape(words)[1])
             found = {} if self._is_whole else {"states": _stored(states), "slots": slots}
             found |= {"vectors": _stored(tf.concat(vectors, axis=2))} if vectors else {}
         return found, tf.where(slots == PADDING, -1, ids)

@@ -1,17 +1,21 @@
 """Turns rows of words into an encoder's subword ids, as its tokenizer's files prescribe."""
 
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 
 from tfkit.pretrained.stage import CONTEXT, FIRST_WORD, PADDING
 from tfkit.pretrained.text.byte_pairs import BytePairs
+from tfkit.pretrained.text.portable import tokenizer_file
 from tfkit.pretrained.text.tokenizer_files import (
     Spec,
+    character_map_of,
     kind_of,
     normalizers_of,
     opened_tokenizer,
-    splitters_of,
+    special_of,
+    splits_at_any_space,
 )
 from tfkit.pretrained.text.unigram import Unigram
 from tfkit.pretrained.text.word_pieces import WordPieces
@@ -21,11 +25,19 @@ class Tokenizer(tf.Module):
     def __init__(self, path: Path, window: int) -> None:
         """`window` is the most subwords that the encoder takes at once."""
         super().__init__()
-        self._window = window
+        self._path, self._window = path, window
         with opened_tokenizer(path) as spec:
             self._spell, ids, marks = _speller(spec)
             self._opening, self._closing = (ids[mark] for mark in marks)
             self.size: int = max(ids.values()) + 1
+
+    def portable(self) -> tuple[bytes, dict[str, Any]]:
+        """Return a file's content, and the arguments with which `Subwords` then spells alike."""
+        with opened_tokenizer(self._path) as spec:
+            name, content = tokenizer_file(spec)
+            spaces = {"spaced": kind_of(spec) == "BPE", "at_any_space": splits_at_any_space(spec)}
+        marks = {"opening": self._opening, "closing": self._closing}
+        return content, {"file": name, "window": self._window, **marks, **spaces}
 
     def subwords(self, words: tf.Tensor) -> tf.RaggedTensor:
         """Strings [N] to int32 ids [N, None]. Text such as "[SEP]" stays text."""
@@ -79,8 +91,6 @@ def _speller(spec: Spec) -> tuple[tf.Module, dict[str, int], tuple[str, str]]:
         return WordPieces(model, *normalizers), model["vocab"], ("[CLS]", "[SEP]")
     if kind == "BPE":
         return BytePairs(model), model["vocab"], ("<s>", "</s>")
-    rules = next((x["precompiled_charsmap"] for x in normalizers if x["type"] == "Precompiled"), "")
-    special = {token["content"] for token in spec["added_tokens"]}
     ids = {piece: number for number, (piece, _) in enumerate(model["vocab"])}
-    at_any_space = splitters_of(spec)[0]["type"] == "WhitespaceSplit"
-    return Unigram(model, rules, special, at_any_space=at_any_space), ids, ("<s>", "</s>")
+    rules = character_map_of(spec), special_of(spec)
+    return Unigram(model, *rules, at_any_space=splits_at_any_space(spec)), ids, ("<s>", "</s>")

@@ -67,6 +67,19 @@ def splitters_of(spec: Spec) -> list[Spec]:
     return _steps(spec["pre_tokenizer"], "pretokenizers")
 
 
+def character_map_of(spec: Spec) -> str:
+    maps = (x["precompiled_charsmap"] for x in normalizers_of(spec) if x["type"] == "Precompiled")
+    return next(maps, None) or ""
+
+
+def special_of(spec: Spec) -> set[str]:
+    return {token["content"] for token in spec["added_tokens"]}
+
+
+def splits_at_any_space(spec: Spec) -> bool:
+    return bool(splitters_of(spec)[0]["type"] == "WhitespaceSplit")
+
+
 def _steps(part: Spec | None, key: str) -> list[Spec]:
     return [] if part is None else part.get(key, [part])
 

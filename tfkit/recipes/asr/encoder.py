@@ -17,7 +17,7 @@ class Encoder:
     def __init__(self, config: AsrConfig, vocabularies: Vocabularies) -> None:
         choice, model = pretrained.as_recorded(config, vocabularies), config.model
         has_head = pretrained.HEAD in vocabularies
-        self._frozen, self.layer = load_stages(
+        self.frozen, self.layer = load_stages(
             choice.files,
             choice.read,
             choice.frozen,
@@ -25,8 +25,8 @@ class Encoder:
             size=2 * model.units,
             dropout=model.encoder_dropout,
         )
-        self.sample_rate, self.frame_seconds = self._frozen.sample_rate, self._frozen.frame_seconds
-        self.resources, self.files = self._frozen.resources, choice.copies()
+        self.sample_rate, self.frame_seconds = self.frozen.sample_rate, self.frozen.frame_seconds
+        self.resources, self.files = self.frozen.resources, choice.copies()
         self.settings = [choice.read, choice.frozen, model.encoder_stride]
         self.summary = choice.summary(model, vocabularies) + ", from its CTC head" * has_head
         head = pretrained.head_in(choice, config) if has_head else None
@@ -34,10 +34,10 @@ class Encoder:
         self.head = head.weights(vocabularies["characters"]) if head else None
 
     def least_samples(self, frames: int) -> int:
-        return self._frozen.least_samples(frames)
+        return self.frozen.least_samples(frames)
 
     def __call__(self, audio: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         audio = levelled(audio, lengths, self.sample_rate // FRAMES_PER_SECOND)
-        features, frames = self._frozen(audio, lengths)
+        features, frames = self.frozen(audio, lengths)
         # They are rounded as in the cache, so that an export hears what training heard.
         return tf.cast(tf.cast(features, tf.float16), tf.float32), frames

@@ -79,7 +79,12 @@ def with_settings(card: Card, config: AsrDecoding, changed: Mapping[str, Any]) -
         return card
     if (config.beam_width or 1) == 1:
         raise UsageError(_needs_the_run("beam_width=1", "whose graph has a wider search"))
-    return card | {"search": search | {"bonus": 0.0}}
+    return card | plain_search(config)
+
+
+def plain_search(config: AsrDecoding) -> Card:
+    """Return what a card needs for a beam with neither a language model nor a list."""
+    return {"search": _search(config, 0.0, 0.0)}
 
 
 def _needs_the_run(setting: str, why: str) -> str:

@@ -64,7 +64,7 @@ class AsrNetwork(Model):
         super().__init__(name="asr")
         self.subsampling = None if pretrained else Subsampling(config)
         self.pretrained = pretrained
-        self._head_inputs = len(head[0]) if head else 0
+        self.head_inputs = len(head[0]) if head else 0
         self.recurrences = [
             BiLSTM(
                 config.units, cell_clip=config.cell_clip, recurrent_dropout=config.recurrent_dropout
@@ -73,17 +73,17 @@ class AsrNetwork(Model):
         ]
         self.dropout = keras.layers.Dropout(config.dropout)
         self.ctc = CTC(classes)
-        self._guess_weight = config.guess_weight if config.layers > 1 else 0
+        self.guess_weight = config.guess_weight if config.layers > 1 else 0
 
         if self.subsampling:
             self.subsampling(tf.zeros([1, 8, bands]), tf.constant([8]))
         stream_shape = (None, None, 2 * config.units)
         for recurrence in self.recurrences:
             recurrence.build(stream_shape)
-        self.ctc.build((None, None, 2 * config.units + self._head_inputs))
+        self.ctc.build((None, None, 2 * config.units + self.head_inputs))
         if head:
             self.ctc.set_weights([np.pad(head[0], [(2 * config.units, 0), (0, 0)]), head[1]])
-        if self._guess_weight:
+        if self.guess_weight:
             self.feedback = keras.layers.Dense(2 * config.units, use_bias=False)
             self.feedback.build((None, None, classes))
         self.built = True
@@ -96,7 +96,7 @@ class AsrNetwork(Model):
         def loss(labels: tf.Tensor) -> RowLosses:
             *guesses, last = (each(labels) for each in losses)
             guessed = sum(guess.values / len(guesses) for guess in guesses)
-            weight = self._guess_weight
+            weight = self.guess_weight
             return last._replace(values=(1 - weight) * last.values + weight * guessed)
 
         return with_loss(outputs[-1], loss)
@@ -116,9 +116,9 @@ class AsrNetwork(Model):
             return self.dropout(rms_normalised(stream), training=training)
 
         def for_head(stream: tf.Tensor) -> tf.Tensor:
-            if not self._head_inputs:
+            if not self.head_inputs:
                 return read(stream)
-            return tf.concat([read(stream), vectors[..., -self._head_inputs :]], axis=2)
+            return tf.concat([read(stream), vectors[..., -self.head_inputs :]], axis=2)
 
         if self.subsampling:
             stream, mask = self.subsampling(features, frames)
@@ -128,7 +128,7 @@ class AsrNetwork(Model):
             mask = tf.sequence_mask(frames, tf.shape(stream)[1])
         readings = []
         for depth, recurrence in enumerate(self.recurrences):
-            if depth and self._guess_weight:
+            if depth and self.guess_weight:
                 readings.append(for_head(stream))
                 guess, _ = self.ctc.logits(readings[-1], mask=mask)
                 stream += self.feedback(tf.nn.softmax(guess))

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
@@ -13,12 +13,16 @@ import tensorflow as tf
 
 from tfkit.corpora.speech.alphabet import Alphabet
 from tfkit.corpora.speech.utterance import Utterance
+from tfkit.errors import InputError
 from tfkit.export.serving import Serving, trace
 from tfkit.features.log_mel import FRAMES_PER_SECOND, LogMel
 from tfkit.inference.backend import Card
 from tfkit.inference.ngram.search import BeamSearch
+from tfkit.inference.predictor import Given
 from tfkit.inference.speech.cutting import Cutting
 from tfkit.inference.speech.predictor import SpeechPredictor
+from tfkit.inference.speech.results import AsrResult
+from tfkit.inference.streaming import stream
 from tfkit.ops.ctc import length_mask
 from tfkit.ops.ctc_decoding import ctc_decode
 from tfkit.recipes.asr import examples, language_model, scoring
@@ -28,6 +32,9 @@ from tfkit.recipes.asr.model import AsrNetwork
 from tfkit.store.tf_data import without_autotune
 from tfkit.tasks.growth import Growth, unlikely_classes
 from tfkit.tasks.recipe import Evaluation, StoredRun, Task, TrainingData, Vocabularies
+
+if TYPE_CHECKING:
+    from tfkit.export.onnx.writing import OnnxForm
 
 _log = logging.getLogger(__name__)
 
@@ -111,6 +118,26 @@ class AsrTask(Task):
 
         weights = [weight.value for weight in self.model.weights]
         return Serving(self._serve, inputs, [*weights, *self._front.resources], predict, card)
+
+    def onnx(self) -> "OnnxForm":
+        from tfkit.export.onnx.writing import OnnxForm  # These need the onnx extra.
+        from tfkit.recipes.asr.onnx_graph import outputs_of
+
+        decoding, card = self._config.decoding, {}
+        if not decoding.needs_search and (decoding.beam_width or 1) > 1:
+            card = language_model.plain_search(decoding)  # ONNX has no beam search of its own.
+        return OnnxForm(lambda graph: outputs_of(graph, self.model, self._front), card=card)
+
+    def score_export(
+        self, records: list[Utterance], batches: tf.data.Dataset, predictor: Any
+    ) -> Evaluation:
+        texts = []
+        for result in stream(predictor, [Given(x.place, x.clip) for x in records]):
+            if isinstance(result, InputError):
+                raise result
+            assert isinstance(result, AsrResult)
+            texts.append(result.text)
+        return scoring.evaluation(records, texts)
 
     @functools.cached_property
     def predictor(self) -> SpeechPredictor:

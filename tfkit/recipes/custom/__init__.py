@@ -50,6 +50,8 @@ class JsonRecord(dict[str, Any]):
 
 
 class CustomAdapter(Recipe):
+    onnx_obstacle = "tfkit writes that graph from its own layers, and cannot read yours"
+
     def __init__(self, custom: type[CustomRecipe]) -> None:
         _require_complete(custom)
         self._custom = custom

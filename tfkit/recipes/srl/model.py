@@ -13,7 +13,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfkit.features.word_features import PADDING_ID
+from tfkit.inference.word_ids import PADDING_ID
 from tfkit.layers import CRF, LSTM, BiLSTM, Embedding
 from tfkit.layers.head import RowLosses, with_loss
 from tfkit.ops.normalisation import rms_normalised
@@ -24,10 +24,10 @@ from tfkit.tasks.tagging.words import feature_embedding, sequence_dropout
 from tfkit.training.model import Model
 
 NO_PREDICATE = -1  # As a training example's predicate: it has no roles to learn.
-_FARTHEST = 16
+FARTHEST = 16
 # Adam moves all weights at one pace, so scaling an embedding makes it learn faster.
-_EMBEDDING_SCALE = 3.0
-_DISTANCE_SCALE = 10.0
+EMBEDDING_SCALE = 3.0
+DISTANCE_SCALE = 10.0
 
 
 class Finder(keras.layers.Layer):
@@ -92,7 +92,7 @@ class SrlNetwork(Model):
         self.from_word = keras.layers.Dense(config.units)
         self.from_predicate = keras.layers.Dense(config.units, use_bias=False)
         self.distances = Embedding(
-            2 * _FARTHEST + 1,
+            2 * FARTHEST + 1,
             config.units,
             embeddings_initializer=keras.initializers.RandomUniform(-0.05, 0.05),
         )
@@ -133,7 +133,7 @@ class SrlNetwork(Model):
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """What does not depend on the predicate: the words' vectors, the sentence's, and a mask."""
         mask = inputs["features"][:, :, 0] != PADDING_ID
-        words = _EMBEDDING_SCALE * tf.reduce_sum(self.features(inputs["features"]), axis=2)
+        words = EMBEDDING_SCALE * tf.reduce_sum(self.features(inputs["features"]), axis=2)
         words = self.word_dropout(words, training=training)
         if self.pretrained:
             words = self.pretrained(words, inputs, training=training)
@@ -153,8 +153,8 @@ class SrlNetwork(Model):
         stream = (
             sentence
             + self.from_predicate(tf.gather(words, predicate[:, None], batch_dims=1))
-            + _DISTANCE_SCALE
-            * self.distances(tf.clip_by_value(distance, -_FARTHEST, _FARTHEST) + _FARTHEST)
+            + DISTANCE_SCALE
+            * self.distances(tf.clip_by_value(distance, -FARTHEST, FARTHEST) + FARTHEST)
         )
         outputs = {}
         if self.finder:

@@ -2,15 +2,16 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 import tensorflow as tf
 
 from tfkit.corpora.srl.proposition import Proposition
 from tfkit.export.serving import Serving
-from tfkit.features.word_features import UNKNOWN_ID, WordFeatures
+from tfkit.features.word_features import WordFeatures
 from tfkit.inference.tagging.rows import Row
+from tfkit.inference.word_ids import UNKNOWN_ID
 from tfkit.ops import faults
 from tfkit.recipes.srl import examples, scoring
 from tfkit.recipes.srl.config import SrlConfig
@@ -19,8 +20,11 @@ from tfkit.tags import Span, tags_to_spans
 from tfkit.tasks.growth import Growth, unlikely_classes
 from tfkit.tasks.recipe import Evaluation, TrainingData, Vocabularies
 from tfkit.tasks.tagging import task as shared
-from tfkit.tasks.tagging.task import Inputs, Outcome, TaggingTask
+from tfkit.tasks.tagging.task import Inputs, Outcome, RunBatch, TaggingTask
 from tfkit.tasks.tagging.words import known_words
+
+if TYPE_CHECKING:
+    from tfkit.export.onnx.writing import OnnxForm
 
 
 class SrlTask(TaggingTask):
@@ -73,6 +77,11 @@ class SrlTask(TaggingTask):
         siblings = {"find_predicates": (find_predicates, serving.inputs[:1])}
         return dataclasses.replace(serving, siblings=siblings) if self.model.finder else serving
 
+    def onnx(self) -> "OnnxForm":
+        from tfkit.recipes.srl.onnx_graph import outputs_of  # It needs the onnx extra.
+
+        return self.onnx_form(outputs_of, features=self._vocabularies["features"])
+
     def outcomes(self, records: list[Proposition], rows: list[Row]) -> Iterator[Outcome]:
         for record, row in zip(records, rows, strict=False):
             yield from shared.span_outcomes(row, record.bio_tags, unscored="V")
@@ -81,7 +90,9 @@ class SrlTask(TaggingTask):
             for position in _positions(row):
                 yield "predicate", row["predicate_confidence"][position], position in gold.examples
 
-    def evaluation(self, records: list[Proposition], rows: list[Row], batches: Any) -> Evaluation:
+    def evaluation(
+        self, records: list[Proposition], rows: list[Row], batches: Any, run: RunBatch
+    ) -> Evaluation:
         predicted = [tags_to_spans(row["tags"]) for row in rows[: len(records)]]
         overall, by_role = scoring.score([record.spans for record in records], predicted)
         results = [
@@ -93,7 +104,7 @@ class SrlTask(TaggingTask):
         if self.model.finder:
             sentences = scoring.sentences(self.examples(records))
             spurious = {x.first: _positions(rows[x.first]) - x.examples.keys() for x in sentences}
-            invented = self._roles_of(spurious, batches)
+            invented = self._roles_of(spurious, batches, run)
             gold = [{p: records[i].spans for p, i in x.examples.items()} for x in sentences]
             found = [
                 {
@@ -106,7 +117,7 @@ class SrlTask(TaggingTask):
         return Evaluation({"examples": len(records), **overall}, by_role, results)
 
     def _roles_of(
-        self, predicates: dict[int, set[int]], batches: tf.data.Dataset
+        self, predicates: dict[int, set[int]], batches: tf.data.Dataset, run: RunBatch
     ) -> dict[tuple[int, int], list[Span]]:
         """Run examples again with other predicates, and return the spans of each such pair."""
         found = {}
@@ -116,7 +127,7 @@ class SrlTask(TaggingTask):
             for start in range(0, len(pairs), len(positions)):
                 rows, others = map(list, zip(*pairs[start : start + len(positions)], strict=True))
                 picked = {name: tf.gather(field, rows) for name, field in frozen.items()}
-                tags = self.run_batch(tf.gather(words, rows), tf.constant(others), picked)["tags"]
+                tags = run(tf.gather(words, rows), tf.constant(others), picked)["tags"]
                 for row, predicate, padded in zip(rows, others, tags, strict=True):
                     found[positions[row], predicate] = tags_to_spans(filter(None, padded))
         return found

@@ -4,17 +4,17 @@ import dataclasses
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from tfkit.corpora.tagged.sentence import Sentence
-from tfkit.features.word_features import UNKNOWN_ID
 from tfkit.inference.backend import Card
 from tfkit.inference.tagging.rows import Row
 from tfkit.inference.tagging.tagger import voted_label
+from tfkit.inference.word_ids import UNKNOWN_ID
 from tfkit.recipes.tagger import tag_set
 from tfkit.recipes.tagger.config import TaggerConfig
 from tfkit.recipes.tagger.model import NO_LABEL_ID, TaggerNetwork
@@ -24,7 +24,10 @@ from tfkit.tasks.growth import Growth, unlikely_classes
 from tfkit.tasks.recipe import Evaluation, TrainingData, Vocabularies
 from tfkit.tasks.tagging import scores
 from tfkit.tasks.tagging import task as shared
-from tfkit.tasks.tagging.task import Inputs, Outcome, TaggingTask
+from tfkit.tasks.tagging.task import Inputs, Outcome, RunBatch, TaggingTask
+
+if TYPE_CHECKING:
+    from tfkit.export.onnx.writing import OnnxForm
 
 _log = logging.getLogger(__name__)
 
@@ -35,6 +38,7 @@ class TaggerTask(TaggingTask):
             tag_set.scheme_in(vocabularies),
             tag_set.labels_in(vocabularies),
         )
+        self._names = {kind: vocabularies[kind] for kind in ("features", "characters")}
         self._inputs = WordInputs(config.model, vocabularies)
         card: Card = {"predictor": "tagger", "spans": bool(self._scheme)}
         card["reading"] = config.data.model_dump(include={"reading", "word_column"})
@@ -89,6 +93,11 @@ class TaggerTask(TaggingTask):
         confidence = tf.reduce_max(tf.nn.softmax(logits), axis=1)
         return features, mask, {"label": label, "label_confidence": confidence}
 
+    def onnx(self) -> "OnnxForm":
+        from tfkit.recipes.tagger.onnx_graph import outputs_of  # It needs the onnx extra.
+
+        return self.onnx_form(outputs_of, **self._names, labels=list(self._labels))
+
     def outcomes(self, records: list[Sentence], rows: list[Row]) -> Iterator[Outcome]:
         for record, row in _with_rows(records, rows):
             gold = tag_set.gold_tags(record, self._scheme)
@@ -100,7 +109,9 @@ class TaggerTask(TaggingTask):
             if self._labels and record.label is not None:
                 yield "label", row["label_confidence"], row["label"] == record.label
 
-    def evaluation(self, records: list[Sentence], rows: list[Row], batches: Any) -> Evaluation:
+    def evaluation(
+        self, records: list[Sentence], rows: list[Row], batches: Any, run: RunBatch
+    ) -> Evaluation:
         tag_set.require_kind(records, self._scheme)
         results = [self._prediction(*pair) for pair in _with_rows(records, rows)]
         measure = scores.span_scores if self._scheme else scores.accuracy

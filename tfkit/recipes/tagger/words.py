@@ -10,7 +10,8 @@ import tensorflow as tf
 from tfkit.corpora.tagged.sentence import Sentence
 from tfkit.features import word_features
 from tfkit.features.tables import table_of
-from tfkit.features.word_features import PADDING_ID, UNKNOWN_ID, WordFeatures
+from tfkit.features.word_features import WordFeatures
+from tfkit.inference.word_ids import CHARACTERS_PER_WORD, PADDING_ID, UNKNOWN_ID
 from tfkit.layers import Embedding
 from tfkit.recipes.tagger.config import TaggerModel
 from tfkit.tasks.recipe import Vocabularies
@@ -18,11 +19,9 @@ from tfkit.tasks.tagging import words as shared
 
 Ids = dict[str, tf.Tensor]
 
-# A longer word loses its middle. One width for all keeps a batch's shapes few.
-_CHARACTERS = 14
-_WINDOW = 3
+WINDOW = 3
 # Adam moves all weights at one pace, so scaling an embedding makes it learn faster.
-_EMBEDDING_SCALE = 3.0
+EMBEDDING_SCALE = 3.0
 
 
 def build_vocabularies(train: Sequence[Sentence], config: TaggerModel) -> Vocabularies:
@@ -60,9 +59,11 @@ class WordInputs(tf.Module):
 
     def _spell(self, words: tf.Tensor) -> tf.Tensor:
         distinct, positions = tf.unique(tf.reshape(words, [-1]))
-        half = _CHARACTERS // 2
+        half = CHARACTERS_PER_WORD // 2
         cut = tf.strings.regex_replace(distinct, rf"(?s)^(.{{{half}}}).+(.{{{half}}})$", r"\1\2")
-        characters = tf.strings.unicode_split(cut, "UTF-8").to_tensor("", shape=[None, _CHARACTERS])
+        characters = tf.strings.unicode_split(cut, "UTF-8").to_tensor(
+            "", shape=[None, CHARACTERS_PER_WORD]
+        )
         ids = tf.where(characters == "", PADDING_ID, self._characters.lookup(characters))
         return tf.gather(ids, tf.reshape(positions, tf.shape(words)))
 
@@ -84,18 +85,20 @@ class WordEncoder(keras.layers.Layer):
         self.filters = keras.layers.Dense(config.character_filters, use_bias=False)
         self.features.build((None, None, None))
         self.characters.build((None, None, None))
-        self.filters.build((None, _WINDOW * config.character_size))
+        self.filters.build((None, WINDOW * config.character_size))
         self.built = True
 
     def call(self, inputs: Ids) -> tuple[tf.Tensor, tf.Tensor]:
         """Vectors [B, T, size], and their mask."""
         features, spelling = inputs["features"], inputs["characters"]
-        words = _EMBEDDING_SCALE * tf.reduce_sum(self.features(features), axis=2)
+        words = EMBEDDING_SCALE * tf.reduce_sum(self.features(features), axis=2)
         # Padding is embedded like a character, which shows the filters where a word ends.
-        spelling = tf.pad(spelling, [[0, 0], [0, 0], [_WINDOW // 2] * 2])
-        windows = tf.stack([spelling[..., i : i + _CHARACTERS] for i in range(_WINDOW)], axis=3)
+        spelling = tf.pad(spelling, [[0, 0], [0, 0], [WINDOW // 2] * 2])
+        windows = tf.stack(
+            [spelling[..., i : i + CHARACTERS_PER_WORD] for i in range(WINDOW)], axis=3
+        )
         embedded = self.characters(windows)
-        flat = tf.reshape(embedded, [-1, _CHARACTERS, _WINDOW * embedded.shape[-1]])
+        flat = tf.reshape(embedded, [-1, CHARACTERS_PER_WORD, WINDOW * embedded.shape[-1]])
         pooled = tf.tanh(tf.reduce_max(self.filters(flat), axis=1))
         pooled = tf.reshape(pooled, [*tf.unstack(tf.shape(words)[:2]), self.filters.units])
         return tf.concat([words, pooled], axis=2), features[:, :, 0] != PADDING_ID

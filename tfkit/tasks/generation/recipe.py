@@ -14,6 +14,7 @@ _log = logging.getLogger(__name__)
 
 class GenerationRecipe(Recipe):
     higher_is_better = False
+    onnx_obstacle = "its search and its spelling are TensorFlow's loops and string ops"
 
     def check(self, config: GenerationConfig) -> None:
         for name, cause in config.unused().items():

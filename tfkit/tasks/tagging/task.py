@@ -4,9 +4,10 @@ import abc
 import collections
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
@@ -15,6 +16,7 @@ import tensorflow as tf
 from tfkit.errors import UsageError
 from tfkit.export.serving import Serving, as_arrays, trace
 from tfkit.inference.backend import Arrays, Card
+from tfkit.inference.onnx import ONNX_VOCABULARY
 from tfkit.inference.tagging.calibration import fit_curve
 from tfkit.inference.tagging.rows import Row, as_shown, rows_of
 from tfkit.layers import CRF
@@ -28,7 +30,11 @@ from tfkit.tasks.recipe import Evaluation, Task, TrainingData, Vocabularies
 from tfkit.tasks.tagging.encoded import Encoder, encoder_of
 from tfkit.tasks.tagging.recipe import Worded
 
+if TYPE_CHECKING:
+    from tfkit.export.onnx.writing import OnnxForm
+
 Inputs = dict[str, tf.Tensor]
+RunBatch = Callable[..., Arrays]  # It takes one of `evaluation_batches`, without its positions.
 Outcome = tuple[str, float, bool]  # A kind of confidence, its value, and whether it was right.
 _EVALUATION_TOKENS = 4000
 
@@ -70,7 +76,9 @@ class TaggingTask(Task):
         """`rows` has one for each of `examples(records)`."""
 
     @abc.abstractmethod
-    def evaluation(self, records: list[Any], rows: list[Row], batches: Any) -> Evaluation: ...
+    def evaluation(
+        self, records: list[Any], rows: list[Row], batches: Any, run: RunBatch
+    ) -> Evaluation: ...
 
     def files(self) -> Mapping[str, Path]:
         return self.encoder.files if self.encoder else {}
@@ -104,16 +112,25 @@ class TaggingTask(Task):
         )
 
     def score(self, records: list[Any], batches: tf.data.Dataset) -> Evaluation:
-        return self.evaluation(records, self._rows(self._outputs(batches), shown=True), batches)
+        return self._scored(records, batches, self._run_batch)
+
+    def score_export(
+        self, records: list[Any], batches: tf.data.Dataset, predictor: Any
+    ) -> Evaluation:
+        def run(*batch: Any) -> Arrays:
+            given = dict(zip(("words", *self.other_inputs), batch, strict=False))
+            return dict(predictor.backend(as_arrays(given)))
+
+        return self._scored(records, batches, run)
 
     def calibrate(self, records: list[Any], batches: tf.data.Dataset) -> Evaluation:
-        outputs = self._outputs(batches)
+        outputs = _outputs(batches, self._run_batch)
         by_kind = collections.defaultdict(list)
         if self._calibrates:
             for kind, *outcome in self.outcomes(records, self._rows(outputs, shown=False)):
                 by_kind[kind].append(outcome)
         self.calibration = {k: fit_curve(*zip(*x, strict=True)) for k, x in by_kind.items()}
-        return self.evaluation(records, self._rows(outputs, shown=True), batches)
+        return self.evaluation(records, self._rows(outputs, shown=True), batches, self._run_batch)
 
     def serving(self) -> Serving:
         def serve(words: tf.Tensor, *others: tf.Tensor) -> Inputs:
@@ -153,12 +170,25 @@ class TaggingTask(Task):
         found = self.encoder.frozen(tf.ensure_shape(distinct, [None, None])[:, :-1])[0]
         return {name: tf.gather(field, rows) for name, field in found.items()}
 
-    def run_batch(self, words: tf.Tensor, *rest: Any) -> Arrays:
-        """The outputs for one of `evaluation_batches`, which is given without its positions."""
+    def onnx_form(self, outputs_of: Callable[..., Any], **vocabulary: list[str]) -> "OnnxForm":
+        """`outputs_of` takes a graph, the model, any encoder, and each tag's bonus."""
+        from tfkit.export.onnx.writing import OnnxForm
+
+        card: Card = {}
+        lists = vocabulary | {"tags": list(self.model.crf.tags)}
+        files = {ONNX_VOCABULARY: json.dumps(lists, ensure_ascii=False).encode()}
+        if self.encoder:
+            content, card["subwords"] = self.encoder.frozen.tokenizer.portable()
+            files[card["subwords"]["file"]] = content
+        parts = self.model, self.encoder, self._bonus
+        return OnnxForm(lambda graph: outputs_of(graph, *parts), files, card)
+
+    def _run_batch(self, words: tf.Tensor, *rest: Any) -> Arrays:
         return as_arrays(self._tags_of_batch(words, *rest))
 
-    def _outputs(self, batches: tf.data.Dataset) -> list[tuple[np.ndarray, Arrays]]:
-        return [(positions.numpy(), self.run_batch(*inputs)) for positions, *inputs in batches]
+    def _scored(self, records: list[Any], batches: tf.data.Dataset, run: RunBatch) -> Evaluation:
+        rows = self._rows(_outputs(batches, run), shown=True)
+        return self.evaluation(records, rows, batches, run)
 
     def _rows(self, outputs: list[tuple[np.ndarray, Arrays]], *, shown: bool) -> list[Row]:
         found: dict[int, Row] = {}
@@ -188,6 +218,10 @@ class TaggingTask(Task):
         """It takes what the frozen layers gave, which is computed once and not in each epoch."""
         frozen = self.encoder.specs() if self.encoder else {}
         return trace(lambda *inputs: self._tags(*inputs), [*self._raw_inputs(), frozen])
+
+
+def _outputs(batches: tf.data.Dataset, run: RunBatch) -> list[tuple[np.ndarray, Arrays]]:
+    return [(positions.numpy(), run(*inputs)) for positions, *inputs in batches]
 
 
 def _bonus_of_tags(tags: Sequence[str], span_bonus: float) -> np.ndarray:

@@ -7,7 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfkit.features.word_features import PADDING_ID, UNKNOWN_ID, WORD_PREFIX, WordFeatures
+from tfkit.features.word_features import WordFeatures
+from tfkit.inference.word_ids import PADDING_ID, UNKNOWN_ID, WORD_PREFIX
 from tfkit.layers import Embedding
 from tfkit.tasks.tagging.recipe import Worded
 

@@ -210,12 +210,16 @@ def _stretch(clip: Clip, sound: Sound) -> Iterator[np.ndarray]:
 
 
 @contextlib.contextmanager
-def opened(clip: Clip, version: int = VERSION) -> Iterator[Sound]:
-    """Give all channels of the clip. A fault in opening or reading it is `UnreadableAudio`."""
+def opened(
+    clip: Clip, version: int = VERSION, content: io.BufferedIOBase | None = None
+) -> Iterator[Sound]:
+    """Give all channels of the clip. A fault in opening or reading it is `UnreadableAudio`.
+
+    Given its `content`, which it leaves open, it looks for no file.
+    """
     try:
-        if not clip.path.is_file():
-            raise UnreadableAudio(clip, "there is no such file. Check the path")
-        with _bytes_of(clip) as stream, _decoding(stream, clip, version) as sound:
+        source = contextlib.nullcontext(content) if content else _bytes_of(clip)
+        with source as stream, _decoding(stream, clip, version) as sound:
             if (clip.channel or 0) >= sound.channels:
                 raise UnreadableAudio(clip, no_such_channel(sound.channels))
             yield sound._replace(blocks=_stretch(clip, sound))
@@ -232,6 +236,8 @@ def opened(clip: Clip, version: int = VERSION) -> Iterator[Sound]:
 
 
 def _bytes_of(clip: Clip) -> io.BufferedIOBase:
+    if not clip.path.is_file():
+        raise UnreadableAudio(clip, "there is no such file. Check the path")
     if clip.member is None:
         return clip.path.open("rb")
     with archive(clip.path).open(clip.member) as member:

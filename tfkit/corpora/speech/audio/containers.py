@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tfkit import extras
 from tfkit.corpora.speech.audio.sound import BLOCK, Sound, Undecodable
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.errors import DataError
@@ -32,8 +33,8 @@ def opened(stream: io.BufferedIOBase, clip: Clip) -> Iterator[Sound]:
         import av
     except ImportError:
         raise DataError(
-            f"{clip.file}: M4A and video files are read with PyAV, which is not installed. Run "
-            "this in the clone: pip install --editable '.[video]'"
+            f"{clip.file}: M4A and video files are read with PyAV, which is not installed. "
+            + extras.how_to_install("video")
         ) from None
     try:
         with av.open(stream, "r", options=_OPTIONS, metadata_errors="ignore") as container:
