@@ -26,6 +26,7 @@ $(READY): pyproject.toml
 
 # Each use gets a folder of its own, since a run is never overwritten.
 NOW := $(shell date +%Y%m%d-%H%M%S)
+SHARED_RUNS := $(or $(TMPDIR),/tmp)/tfkit-test-runs-$(NOW)
 PACKAGES = "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
 quickstart quickstart-chatbot quickstart-srl: OUT = runs/$@-$(NOW)
 quickstart: WORDS = recipes/seq2seq/quickstart-words.txt
@@ -53,6 +54,9 @@ quickstart-srl: $(READY)
 	$(BIN)/tfkit evaluate $(OUT)
 	$(BIN)/tfkit export $(OUT) --out $(OUT)/export
 	$(BIN)/tfkit predict $(OUT) "The girl [sent] a photo to her uncle on Monday."
+
+# Run by one make, these two train their small models once.
+test test-browser: export TFKIT_TEST_RUNS ?= $(SHARED_RUNS)
 
 test: $(READY)
 	$(PYTEST) -m 'not (slow or endurance or kenlm or browser or addons or encoders or gpu)'

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import filelock
@@ -72,6 +73,7 @@ class Trained:
 def trained(tmp_path_factory):
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "trained"
+    folder = Path(os.environ.get("TFKIT_TEST_RUNS", folder))  # Several suites may share them.
     folder.mkdir(exist_ok=True)
     return Trained(folder)
 

@@ -1,9 +1,8 @@
 """Makes `import tfkit` enough to load a `.keras` file, without importing Keras early."""
 
-import importlib
+import importlib.util
+import sys
 from typing import Any, NamedTuple
-
-import wrapt
 
 # Saved files hold these names, so they never change.
 _MODULES = {
@@ -51,4 +50,7 @@ def announce_to_keras() -> None:
             for name, module in modules.items():
                 registry.setdefault(f"{package}>{name}", _StandIn(module, name))
 
-    wrapt.register_post_import_hook(register, "keras")
+    if "keras" in sys.modules or importlib.util.find_spec("keras"):  # The runtime has none.
+        import wrapt
+
+        wrapt.register_post_import_hook(register, "keras")

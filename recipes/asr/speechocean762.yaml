@@ -1,16 +1,18 @@
-# Accented English on wav2vec2, from its CTC head. It needs the encoders extra.
+# Accented English on Whisper's frozen encoder, with a language model. It needs the encoders extra.
 recipe: asr
 pipeline: ../../pipelines/speechocean762.yaml
 model:
-  encoder: facebook/wav2vec2-base-960h
-  encoder_layers: [6, 9, 12]
+  encoder: openai/whisper-small
+  encoder_layers: [8, 10, 12]
+  encoder_stride: 2
+  encoder_dropout: 0.3
   layers: 2
-  units: 128
-  dropout: 0.2
+  units: 160
+  dropout: 0.25
 augmentation:
   time_masks: 1.5
 training:
-  minutes: 40
+  minutes: 25
   optimizer: soap
   learning_rate: 2e-3
   evaluation_steps: 0

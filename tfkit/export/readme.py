@@ -29,7 +29,7 @@ def write_readme(card: Card, tables: Mapping[str, Iterable[Tensor]], folder: Pat
     lines = [f"# A tfkit model: {card.get('recipe', 'custom')}", ""]
     lines += [f"- {name}: {_as_text(fact)}" for name, fact in facts.items() if fact]
     lines += ["", "`tfkit.load`, `tfkit predict` and `tfkit serve` take this folder."]
-    lines += ["Its settings are in `assets.extra/tfkit.json`.", card.get("remark", "")]
+    lines += ["Its settings are in `assets.extra/tfkit.json`.", *filter(None, [card.get("remark")])]
     for title, tensors in tables.items():
         lines += ["", f"## {title}", ""]
         for name, dtype, shape, meaning in tensors:

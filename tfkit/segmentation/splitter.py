@@ -30,14 +30,15 @@ class Splitter:
     ) -> None:
         self.conventions = conventions or Conventions()
         self._at_whitespace, self._by_line = at_whitespace, by_line
-        self._split = WordRules(self.conventions).split
+        rules = WordRules(self.conventions)
+        self._split, self._is_one_word = rules.split, rules.is_one_word
         self._cached_split = functools.lru_cache(_CHUNKS_CACHED)(self._split)
 
     def words(self, text: str) -> Iterator[Offsets]:
         """Yield each word's first character, and the position after its last."""
         is_segmented = self.conventions.trusts_spaces and _is_segmented(text)
         for match in _CHUNK.finditer(plain(text)):
-            if self._at_whitespace:
+            if self._at_whitespace or self._is_one_word(match[1]):
                 yield match.span()
                 continue
             (chunk, following), start = match.groups(), match.start()

@@ -23,6 +23,11 @@ class WordRules:
         self._costs = {word: total - math.log(n) for word, n in conventions.lexicon.items()}
         self._unknown_cost = total + 1
 
+    def is_one_word(self, chunk: str) -> bool:
+        """A quick test, which most chunks pass. One that fails may be one word all the same."""
+        is_plain = chunk.isascii() and chunk.isalpha() and not self._of.by_character
+        return is_plain and chunk.lower() not in self._fused
+
     def split(self, chunk: str, following: str, is_segmented: bool) -> tuple[str, ...]:
         """`following` is the shape of what comes after the next space, or "" at the end."""
         words: list[str] = []

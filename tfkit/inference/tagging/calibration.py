@@ -35,21 +35,22 @@ def fit_curve(probabilities: Sequence[float], is_right: Sequence[bool]) -> list[
 def calibrated(outputs: Arrays, curves: Curves) -> Arrays:
     """Return a tagging model's outputs, for a batch or a row, with the curves applied."""
 
-    def scaled(name: str, kind: str) -> np.ndarray:
-        if kind not in curves:
-            return outputs[name]
-        return _sigmoid(curves[kind][0] * _log_odds(outputs[name]) + curves[kind][1])
-
     kinds = {"confidence": "word", "label_confidence": "label", "predicate_confidence": "predicate"}
-    found = {name: scaled(name, kind) for name, kind in kinds.items() if name in outputs}
-    if "span" in curves and "confidence" in outputs:
-        in_span = outputs["tags"] != OUTSIDE
-        found["confidence"] = np.where(in_span, scaled("confidence", "span"), found["confidence"])
-    return outputs | found
+    found = dict(outputs)
+    for name in outputs.keys() & kinds.keys() if curves else ():
+        slope, intercept = curves.get(kinds[name], _IDENTITY)
+        if name == "confidence" and "span" in curves:
+            in_span = (outputs["tags"] != OUTSIDE)[..., None]
+            line = np.where(in_span, curves["span"], [slope, intercept])
+            slope, intercept = line[..., 0], line[..., 1]
+        elif kinds[name] not in curves:
+            continue
+        found[name] = _sigmoid(slope * _log_odds(outputs[name]) + intercept)
+    return found
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    clipped = np.clip(probabilities.astype(float), _NEAREST, 1 - _NEAREST)
+    clipped = np.minimum(np.maximum(probabilities, _NEAREST, dtype=float), 1 - _NEAREST)
     return np.asarray(np.log(clipped / (1 - clipped)))
 
 

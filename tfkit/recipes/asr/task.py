@@ -123,9 +123,11 @@ class AsrTask(Task):
         from tfkit.export.onnx.writing import OnnxForm  # These need the onnx extra.
         from tfkit.recipes.asr.onnx_graph import outputs_of
 
-        decoding, card = self._config.decoding, {}
+        decoding, rate = self._config.decoding, self._front.sample_rate
+        remark = f"Its graph takes mono audio at {rate} Hz. tfkit.load decodes as the run does."
+        card: Card = {"remark": remark}
         if not decoding.needs_search and (decoding.beam_width or 1) > 1:
-            card = language_model.plain_search(decoding)  # ONNX has no beam search of its own.
+            card |= language_model.plain_search(decoding)  # ONNX has no beam search of its own.
         return OnnxForm(lambda graph: outputs_of(graph, self.model, self._front), card=card)
 
     def score_export(
