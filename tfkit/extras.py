@@ -17,8 +17,8 @@ def require_tensorflow(what: str) -> None:
     if not has_tensorflow():
         raise UsageError(
             f"{what} needs TensorFlow, which is not installed. Without it, tfkit only predicts "
-            "with an export that was made with --format onnx. For all of tfkit, run this in the "
-            "clone: pip install ."
+            "with an export that was made with --format onnx. For all of tfkit, make another "
+            "environment, and run this in the clone: pip install ."
         )
 
 

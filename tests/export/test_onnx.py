@@ -180,9 +180,19 @@ def test_a_damaged_or_lost_file_is_named(trained, name, is_lost, tmp_path):
     export = shutil.copytree(trained.export("tagger", "onnx"), tmp_path / "copy")
     (export / "README.md").write_text("Its owner may rewrite this.")
     tfkit.load(export)
+    with pytest.raises(tfkit.UsageError, match="Give its folder"):
+        tfkit.load(export / "model.onnx")
     if is_lost:
         (export / name).unlink()
     else:
         (export / name).write_text(json.dumps({"format_version": 1}))
     with pytest.raises(tfkit.DataError, match=name):
         tfkit.load(export)
+
+
+def test_a_recording_given_to_a_tagger_is_one_error(trained, tmp_path):
+    sounds.record(tmp_path / "a.wav")
+    (error,) = tfkit.load(trained.export("tagger", "onnx")).predict(
+        tmp_path / "a.wav", errors="return"
+    )
+    assert "this is audio, and not text" in str(error)

@@ -76,7 +76,8 @@ def test_it_describes_itself_with_no_network(tagger):
         (({"path": "README.md"},), 422, "the key 'path' is not read"),
         ((["a", 7],), 422, "inputs[1]: expected text"),
         (("\ud800",), 422, "half of a character"),
-        (("a", "application/json", "/nowhere"), 404, "Not Found"),
+        (("a", "application/json", "/nowhere"), 404, "POST inputs to /predict"),
+        ((b"a\0", "text/plain; charset=UTF-16LE"), 415, "charset is not UTF-8"),
     ],
     ids=lambda x: x if isinstance(x, str) else "",
 )
@@ -125,14 +126,15 @@ def test_a_recording_comes_as_the_body_or_in_a_form(recogniser, tmp_path):
 def test_a_bad_recording_is_told_why(recogniser):
     good = encoded(sounds.spoken("ab " * 9))
     for request, status, message in [
-        ((b"", "audio/wav"), 422, "the body: it is damaged"),
+        ((b"", "audio/wav"), 422, "the body: it is empty"),
+        ((b"a.wav", "audio/wav"), 422, "--data-binary @FILE"),
         ((good[:9000] + bytes(9000), "audio/flac"), 422, "the body: it is damaged"),
         ((encoded(np.zeros(601_000), 1000), "audio/flac"), 422, "over 600 s long"),
         ((encoded(np.zeros((9, 9)), kind="WAV"), "audio/wav"), 422, "over 8 channels"),
         ((good, "", "/predict?channel=1"), 422, "its last channel is 0"),
         ((good, "", "/predict?channel=left"), 400, "a number from 0"),
-        (as_form(good, good), 400, "one file and no more"),
-        (as_form(b"a.wav", disposition=""), 400, "one file and no more"),
+        (as_form(good, good), 400, "one file and no other field"),
+        (as_form(b"a.wav", disposition=""), 400, "one file and no other field"),
         ((b"not a form", as_form()[1]), 400, ""),
         (as_form(bytes(2_000_000)), 413, "limit of 2 MB"),
     ]:

@@ -425,7 +425,10 @@ class Run:
     def _trained(self) -> "TrainedRun":
         if is_export(self.path):
             raise UsageError(f"{self.path} is an export, which only predicts. Give its run folder.")
-        extras.require_tensorflow(f"{self.path} is no export, and a run folder")
+        if self.path.is_file() and is_export(self.path.parent):
+            raise UsageError(f"{self.path} is one file of an export. Give its folder.")
+        if self.path.is_dir():
+            extras.require_tensorflow(f"{self.path} is no export, and a run folder")
         from tfkit.recipes import get_recipe
         from tfkit.runs.folder import RunFolder
         from tfkit.runs.trained import TrainedRun

@@ -26,6 +26,9 @@ _BINARY = {
     ".spacy": "spaCy's binary DocBin, which is not read. Write a line of JSON for each of its "
     "Docs, with Doc.to_json()",
     **dict.fromkeys([".zip", ".tar", ".tgz"], "an archive. Unpack it, and give what it holds"),
+    **dict.fromkeys(
+        [".wav", ".flac", ".mp3", ".ogg", ".m4a"], "audio, and not text. Check the path"
+    ),
     **dict.fromkeys([".parquet", ".arrow"], "a binary table. Save its rows as JSON lines"),
     **dict.fromkeys([".pdf", ".doc", ".docx", ".odt"], "not plain text. Save its text as UTF-8"),
 }
@@ -86,6 +89,8 @@ def lines_or_errors(
             line = Line(Place(name, number), text.strip(" \t\n" if strip else "\n"))
             if _UNDECODABLE.search(text):
                 yield UnreadableLine(line, _not_text(name))
+                if format_suffix(Path(name)) in _BINARY:  # No later line is text either.
+                    return
             elif len(text.rstrip("\n")) > most:
                 yield UnreadableLine(
                     line,

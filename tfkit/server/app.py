@@ -82,7 +82,8 @@ def create_app(run: Run, max_megabytes: float | None, max_queue: int) -> FastAPI
 
     @app.exception_handler(HTTPException)
     async def refuse(_: Request, error: HTTPException) -> Response:
-        return _json({"error": error.detail}, error.status_code, error.headers)
+        remedy = ". POST inputs to /predict, and see /docs." * (error.status_code in (404, 405))
+        return _json({"error": error.detail + remedy}, error.status_code, error.headers)
 
     return app
 

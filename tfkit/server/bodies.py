@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import json
+import os
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from python_multipart.multipart import parse_options_header
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -18,7 +20,7 @@ from tfkit.corpora.speech import audio
 from tfkit.corpora.speech.audio.sound import Sound
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.corpora.text import FROM_PYTHON, Place
-from tfkit.errors import InputError
+from tfkit.errors import DataError, InputError
 from tfkit.inference.predictor import Given
 from tfkit.inference.speech.sources import Source
 from tfkit.server.batching import Job
@@ -27,6 +29,7 @@ MEGABYTE = 1_000_000
 MOST_INPUTS = 1000
 _MOST_CHANNELS = 8
 _SECONDS_TO_SEND = 60
+_HOW_TO_SEND = "Send a WAV, FLAC, MP3 or OGG file, as with curl --data-binary @FILE"
 _BODY = Place("the body", 0)
 # With this ending, what libsndfile cannot read goes on to PyAV.
 _UPLOAD = Clip(Path("upload.mp4"))
@@ -65,11 +68,14 @@ def within_limits(request: Request, most_bytes: int) -> Request:
 
 @contextlib.asynccontextmanager
 async def text_in(request: Request) -> AsyncIterator[Body]:
-    _refuse_parameters(request)
+    _refuse_options(request)
     if (kind := _media_type(request)) not in ("text/plain", "application/json"):
         raise HTTPException(
             415, "Send the header Content-Type: text/plain for a text, or application/json."
         )
+    charset = parse_options_header(request.headers["content-type"].lower())[1].get(b"charset")
+    if charset not in (None, b"utf-8", b"utf8", b"us-ascii"):
+        raise HTTPException(415, "The body's charset is not UTF-8. Encode it as that.")
     try:
         text = (await request.body()).decode("utf-8-sig")
         value = text if kind == "text/plain" else json.loads(text)
@@ -90,7 +96,7 @@ async def text_in(request: Request) -> AsyncIterator[Body]:
 @contextlib.asynccontextmanager
 async def audio_in(request: Request) -> AsyncIterator[Body]:
     """A large upload waits on the disk, and is decoded as it is heard."""
-    _refuse_parameters(request, "channel")
+    _refuse_options(request, "channel")
     number = request.query_params.get("channel")
     if number is not None and number not in map(str, range(_MOST_CHANNELS)):
         raise HTTPException(400, f"The channel is a number from 0 to {_MOST_CHANNELS - 1}.")
@@ -103,9 +109,11 @@ def _media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-def _refuse_parameters(request: Request, *known: str) -> None:
+def _refuse_options(request: Request, *known: str) -> None:
     if request.scope["query_string"] and (unknown := request.query_params.keys() - known):
         raise HTTPException(400, f"There is no parameter {min(unknown)!r}. Leave it out.")
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise HTTPException(415, "The body has a Content-Encoding. Send it uncompressed.")
 
 
 @contextlib.asynccontextmanager
@@ -117,7 +125,9 @@ async def _upload_in(request: Request) -> AsyncIterator[Any]:
         async with request.form() as form:
             fields = [field for _, field in form.multi_items()]
             if len(fields) != 1 or not isinstance(fields[0], UploadFile):
-                raise HTTPException(400, f"The form should have one file and no more. {remedy}")
+                raise HTTPException(
+                    400, f"The form should have one file and no other field. {remedy}"
+                )
             yield fields[0].file
         return
     with tempfile.SpooledTemporaryFile(MEGABYTE) as file:
@@ -132,7 +142,10 @@ def _sound_in(file: Any) -> Sound:
 
     def header_and_blocks() -> Iterator[Sound | np.ndarray]:
         """The decoder stays open, and explains its faults, for as long as blocks are taken."""
+        if not file.seek(0, os.SEEK_END):
+            raise refusal(f"it is empty. {_HOW_TO_SEND}")
         file.seek(0)
+        sound = None
         try:
             with audio.opened(_UPLOAD, content=file) as sound:
                 if sound.channels > _MOST_CHANNELS:
@@ -143,8 +156,15 @@ def _sound_in(file: Any) -> Sound:
                     if (left := left - len(block)) < 0:
                         raise refusal(f"it is over {audio.MAX_SECONDS} s long. Send it in parts")
                     yield block
-        except audio.UnreadableAudio as error:
-            raise refusal(error.cause) from None
+        except InputError:
+            raise
+        except DataError as error:  # Its remedy would be for a file that has a name.
+            if sound and isinstance(error, audio.UnreadableAudio):
+                raise refusal(f"{error.cause.partition('. ')[0]}. Check the recording") from None
+            raise refusal(
+                f"it is damaged, or not audio. {_HOW_TO_SEND}. For M4A or video, the server needs "
+                "its video extra"
+            ) from None
 
     parts: Iterator[Any] = header_and_blocks()
     header: Sound = next(parts)

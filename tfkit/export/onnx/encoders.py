@@ -135,7 +135,9 @@ def _product(x: Value, layers: Sequence[Any], width: int) -> Any:
     bias = np.hstack([layer.bias.numpy().ravel() for layer in layers])
     if not x.graph.is_int8:
         return x @ kernel + bias
-    kernel, scales = _quantised(kernel, _MOST_WEIGHT, axis=0)
+    # A few inputs are huge, and have small weights. Evening the rows out halves the error.
+    rows = np.maximum(np.sqrt(np.mean(kernel**2, axis=1)), _TINY)
+    x, (kernel, scales) = x * rows, _quantised(kernel / rows[:, None], _MOST_WEIGHT, axis=0)
     step = op.Max(op.ReduceMax(x, [1]), op.Neg(op.ReduceMin(x, [1])), _TINY) / float(_MOST_INPUT)
     whole = op.MatMulInteger(op.QuantizeLinear(x / step, 1.0, _INPUT_ZERO), kernel, _INPUT_ZERO)
     return cast(whole, "float32") * scales[0] * step + bias
