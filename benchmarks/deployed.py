@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.raw_text import treebank
 
 SIDE = Path(__file__).with_name("sides") / "tagging.py"
-ROUNDS = 3
+ROUNDS = 5
 # What is measured: the side's mode, its figure, and how many times better tfkit's should be.
 TARGETS = {
     "ms a sentence, in batches": ("batches", "milliseconds", 4),

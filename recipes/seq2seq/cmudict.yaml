@@ -1,4 +1,4 @@
-# The recipe's defaults are the settings for this corpus on two CPU cores.
+# The recipe's defaults, for twenty minutes on two CPU cores. NOT YET SCORED.
 recipe: seq2seq
 pipeline: ../../pipelines/cmudict.yaml
 training:

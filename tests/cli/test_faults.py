@@ -176,10 +176,11 @@ def test_an_evaluations_files_hold_no_terminal_escapes(tmp_path):
     assert list(run.evaluation("dev").breakdown) == [text]
 
 
-def test_no_room_for_any_temporary_file(cli, tmp_path, monkeypatch):
+def test_no_room_for_any_temporary_file(cli, trained, tmp_path, monkeypatch):
+    run = trained("srl")
     monkeypatch.setattr(tempfile, "tempdir", None)
     with disk_filling_at("first", room=0):
         (tmp_path / "first").write_bytes(b"")
-        done = cli("evaluate", tmp_path)
+        done = cli("evaluate", run)
     assert "temporary directory" in the_error(done)
     assert "The disk is full or read-only" in done.stderr

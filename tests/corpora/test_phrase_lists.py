@@ -23,7 +23,7 @@ def read(source, labels=LETTERS, **settings):
         ("a.csv", "Our staff\n\nName;Note\nAnna Berg;\nO'Neil;\n北京;\n".encode()),
         ("a.txt", "Anna Berg, O'Neil、北京,\n".encode()),
         ("a.md", "1. Anna Berg\n2) O'Neil\n- 北京\n".encode()),
-        ("a.txt.gz", gzip.compress("Anna Berg\nO'Neil\n北京".encode())),
+        ("a.txt.gz", gzip.compress("Anna Berg\nO'Neil\n北京".encode(), mtime=0)),
         ("a.csv", 'Name\n"Anna, Berg"\n\nO\'Neil\n北京\n'.encode()),
         ("a.csv", "Anna Berg;O'Neil;北京\n".encode()),
         ("a.json", '["Anna Berg", "O\'Neil", "北京"]'.encode()),

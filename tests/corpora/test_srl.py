@@ -112,7 +112,7 @@ def test_an_error_names_the_file_the_line_and_the_cause(layout, old, new, messag
     [
         (FILES["propbank"].encode("latin-1"), "a", "a:2: this is not UTF-8"),
         (FILES["propbank"].encode("utf-16"), "a", "a:1: this is not UTF-8"),
-        (gzip.compress(FILES["propbank"].encode())[:-20], "a.gz", "a.gz: damaged"),
+        (gzip.compress(FILES["propbank"].encode(), mtime=0)[:-20], "a.gz", "a.gz: damaged"),
         (b"x" * 200_000, "a", "a:1: the line is over the limit"),
         (b"x -\n" * 3000, "a", "a:1: this sentence is over the limit"),
         (b"leave (V*)\n", "a.props", "Put a.words beside it"),

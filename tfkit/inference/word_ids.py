@@ -20,11 +20,14 @@ _WORDS_CACHED, _LONGEST_CACHED = 2**15, 40
 
 
 def features_of(word: str) -> list[str]:
-    # TensorFlow's lower case ends at a NUL.
-    form, shape = _NUMERAL.sub("0", word.partition("\0")[0].lower()), word
-    for pattern, symbol in _SHAPES:
-        shape = pattern.sub(symbol, shape)
-    endings = [f"end{count}:{form[-count:]}" for count in (1, 2, 3, 4)]
+    if word.isascii() and word.isalpha() and word[1:].islower():  # Most words, and sooner.
+        form, shape = word.lower(), "x" if word[0].islower() else "Xx"
+    else:
+        # TensorFlow's lower case ends at a NUL.
+        form, shape = _NUMERAL.sub("0", word.partition("\0")[0].lower()), word
+        for pattern, symbol in _SHAPES:
+            shape = pattern.sub(symbol, shape)
+    endings = f"end1:{form[-1:]}", f"end2:{form[-2:]}", f"end3:{form[-3:]}", f"end4:{form[-4:]}"
     return [WORD_PREFIX + form, *endings, f"start4:{form[:4]}", f"shape:{shape}"]
 
 

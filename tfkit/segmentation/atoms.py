@@ -39,6 +39,8 @@ def atoms_of(chunk: str) -> list[Atom]:
     """Split text that has no whitespace. The atoms, joined, are the text."""
     if chunk.isascii() and chunk.isalnum():
         return [Atom("letters", chunk)]
+    if chunk.isascii() and chunk[:-1].isalnum() and chunk[-1] in ".,;:!?)":
+        return [Atom("letters", chunk[:-1]), Atom("mark", chunk[-1])]
     return [Atom(match.lastgroup, match[0]) for match in _ATOM.finditer(chunk)]  # type: ignore[arg-type]
 
 

@@ -10,6 +10,7 @@ from tfkit.segmentation.conventions import ABBREVIATIONS, INITIALS, Conventions
 
 MOST_ATOMS = 8  # In a word that is kept whole, or that is in a lexicon.
 NUMBER_AND_UNIT = re.compile(r"(\d+(?:[.,:/]\d+)*)([^\W\d_]+)")
+_INITIALS = re.compile(r"([^\W\d_]\.){2,}")
 _MOST_CLITICS = 3
 
 
@@ -79,7 +80,7 @@ class WordRules:
         text, found = "", start
         for stop, atom in enumerate(atoms[start : start + MOST_ATOMS], start=start + 1):
             text += atom.text.lower()
-            is_initials = INITIALS in self._of.joins and re.fullmatch(r"([^\W\d_]\.){2,}", text)
+            is_initials = INITIALS in self._of.joins and _INITIALS.fullmatch(text)
             is_clitic = text in self._of.clitics and (start or text[0] == "'" or text[-1] == "'")
             if is_initials or is_clitic or text in self._of.whole:
                 # At the very end, a full stop is mostly the sentence's.
@@ -125,8 +126,8 @@ class WordRules:
     def _parts(self, word: str) -> list[str]:
         """Return a word without its clitics or its unit, and then those."""
         parts: list[str] = []
-        while len(parts) < _MOST_CLITICS:
-            endings = (x for x in self._endings if len(word) > len(x) and "'" in word)
+        while "'" in word and len(parts) < _MOST_CLITICS:
+            endings = (x for x in self._endings if len(word) > len(x))
             if not (found := next((x for x in endings if word[-len(x) :].lower() == x), None)):
                 break
             word, parts = word[: -len(found)], [word[-len(found) :], *parts]
@@ -141,4 +142,5 @@ class WordRules:
 
 
 def _is(atoms: Sequence[Atom], start: int, *kinds: str) -> bool:
-    return start >= 0 and tuple(x.kind for x in atoms[start : start + len(kinds)]) == kinds
+    stop = start + len(kinds)
+    return start >= 0 and stop <= len(atoms) and tuple([x.kind for x in atoms[start:stop]]) == kinds

@@ -40,6 +40,7 @@ class ToneModel:
 def open_run(tmp_path):
     def open_run(**changes):
         card = {
+            "predictor": "speech",
             "sample_rate": sounds.RATE,
             "characters": ["", *sounds.PITCHES],
             "step_seconds": STEP / sounds.RATE,

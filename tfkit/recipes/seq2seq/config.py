@@ -1,4 +1,4 @@
-"""The settings of `seq2seq`. The defaults were chosen on `cmudict` dev, for two CPU cores."""
+"""The settings of `seq2seq`. The defaults are sized for two CPU cores."""
 
 from typing import Annotated, ClassVar, Literal, Self
 
