@@ -7,7 +7,14 @@ import keras
 import pytest
 
 import tfkit
-from tests.fixtures import make, make_encoder, make_format_2, make_labelling, make_tuned
+from tests.fixtures import (
+    make,
+    make_deployed,
+    make_encoder,
+    make_format_2,
+    make_labelling,
+    make_tuned,
+)
 from tests.support import ROOT, read_json, succeeds, tfkit_command
 from tfkit.inference.streaming import Argument
 
@@ -119,3 +126,10 @@ def test_conventions_calibration_sentence_labels_and_found_predicates(recipe, tm
     stored = unpacked("format-2-labelling", tmp_path)
     for path in (f"{recipe}-run", f"{recipe}-export"):
         assert_holds(make_labelling.results(stored / path), answer(stored, recipe))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", make_deployed.STORED)
+def test_onnx_exports_and_a_seq2seq_run(name, tmp_path):
+    stored = unpacked("format-2-deployed", tmp_path)
+    assert_holds(make_deployed.results(stored, name), answer(stored, make_deployed.STORED[name]))

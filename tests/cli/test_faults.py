@@ -132,6 +132,7 @@ def test_a_checkpoint_with_a_stretch_of_zeros_is_passed_over(trained, tmp_path):
 def test_each_file_of_an_export_is_checked(trained, tmp_path):
     export = shutil.copytree(trained.export("srl"), tmp_path / "export")
     stored = {path: x for path, x in contents(export).items() if path.name[0] != "."}
+    del stored[export / "README.md"]  # Nothing reads it, and its owner may add to it.
     assert {"variables.index", "saved_model.pb", "tfkit.json"} < {path.name for path in stored}
     for path, content in stored.items():
         path.write_bytes(content + b" ")
