@@ -1,6 +1,8 @@
 # A small Transformer for an hour on two CPU cores. NOT YET SCORED: it is a starting point.
 recipe: seq2seq
 pipeline: ../../pipelines/multi30k.yaml
+data:
+  batch_size: 128
 model:
   architecture: transformer
   subwords: 6000

@@ -1,6 +1,7 @@
 # A small model of English pronunciation, from one pass over CMUdict.
 recipe: seq2seq
 data:
+  batch_size: 128
   dev_fraction: 0.005
   boundaries: [[8, 8], [12, 11], [35, 35]]
 model:

@@ -33,7 +33,7 @@ class Seq2SeqData(GenerationData):
 
     format: Annotated[str, one_of(FORMATS)] = "auto"
     columns: dict[Part, Column] = Field(default={})  # type: ignore[assignment]
-    batch_size: PositiveInt | None = 128
+    batch_size: PositiveInt | None = 32
     source: Column | None = None
     """Where the sources are, if the names do not say: a word of the parallel files' names, such as
     `en`, or a column's heading, number or JSON key."""
