@@ -86,7 +86,7 @@ class Run:
 
     def __init__(self, path: PathLike, settings: Settings | None = None) -> None:
         self.path = Path(path).expanduser().absolute()
-        self._overrides: Settings = {}
+        self._overrides: dict[str, Any] = {}
         if settings is not None:
             from tfkit.runs.settings import dotted
 
@@ -434,7 +434,7 @@ class Run:
         from tfkit.runs.trained import TrainedRun
 
         folder = RunFolder(self.path)
-        return TrainedRun(folder, get_recipe(folder.facts().get("recipe")), dict(self._overrides))
+        return TrainedRun(folder, get_recipe(folder.facts().get("recipe")), self._overrides)
 
     def _predictor(self) -> Predictor[Any]:
         if self._opened is None:
@@ -457,7 +457,7 @@ class Run:
         if self._overrides:
             from tfkit.api.export_settings import with_overrides
 
-            card = with_overrides(card, dict(self._overrides), self.path)
+            card = with_overrides(card, self._overrides, self.path)
         return open_predictor(backend, card)
 
     def _with_keywords(self, inputs: Any, words: Any, predicates: Any) -> Any:

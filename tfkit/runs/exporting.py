@@ -2,12 +2,10 @@
 
 import dataclasses
 import logging
-import platform
 from pathlib import Path
 from typing import Any
 
 from tfkit import extras
-from tfkit._version import __version__
 from tfkit.errors import DataError, UsageError
 from tfkit.inference.backend import Backend, Card
 from tfkit.inference.predictors import open_predictor
@@ -80,22 +78,18 @@ def _task_of(run: TrainedRun) -> Task:
 
 def _card_of(run: TrainedRun) -> Card:
     """It says nothing of this machine's folders."""
-    import keras
-    import tensorflow as tf
-
     kept = run.config.model_dump(mode="json", include={"recipe", "decoding"})
     for key in run.config.decoding_files:
         if isinstance(file := kept["decoding"][key], str):
             kept["decoding"][key] = Path(file).name
     best = run.folder.facts().get("best") or {}
     dev = {key.removeprefix("val_"): x for key, x in best.items() if key.startswith("val_")}
-    versions = {"tfkit": __version__, "tensorflow": tf.__version__, "keras": keras.__version__}
     return {
         "recipe": run.config.recipe,
         "settings": kept,
         "pretrained_model": _pretrained_model(run),
         "scores": {"dev in training": dev} if dev else {},
-        "versions": versions | {"python": platform.python_version()},
+        "versions": host.versions(),
     }
 
 

@@ -6,6 +6,7 @@ public way to read its own, so this module names its private state.
 
 import contextlib
 import logging
+import platform
 import random
 import sys
 import threading
@@ -14,6 +15,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tfkit import extras
+from tfkit._version import __version__
 from tfkit.display import printable
 
 # Held while a model is built, so that another thread does not draw from its seed.
@@ -26,6 +28,15 @@ class StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+def versions() -> dict[str, str]:
+    """Return what the program runs on, as a run and an export record it."""
+    import keras
+    import tensorflow as tf
+
+    packages = {"tensorflow": tf.__version__, "keras": keras.__version__}
+    return {"tfkit": __version__, **packages, "python": platform.python_version()}
 
 
 def _shared(

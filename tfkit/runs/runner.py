@@ -2,14 +2,12 @@
 
 import contextlib
 import logging
-import platform
 from collections.abc import Mapping
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from tfkit._version import __version__
 from tfkit.corpora.split import sample
 from tfkit.display import counted
 from tfkit.errors import DivergenceError, WorkerError
@@ -83,7 +81,7 @@ def train(
         return
 
     if report:
-        facts = {"recipe": config.recipe, "seed": config.training.seed, "versions": _versions()}
+        facts = {"recipe": config.recipe, "seed": config.training.seed, "versions": host.versions()}
         facts |= {"batched_for_replicas": planned_for, "recurrent_dropout_on": dropped}
         facts |= {"data": data}
         run.create(config, vocabularies, facts, splits, report, task.files())
@@ -124,8 +122,3 @@ def _optimizer(training: TrainingConfig, task: Task) -> keras.optimizers.Optimiz
         pretrained=task.pretrained_weights(),
         pretrained_lr_scale=training.pretrained_lr_scale,
     )
-
-
-def _versions() -> dict[str, str]:
-    packages = {"tensorflow": tf.__version__, "keras": keras.__version__}
-    return {"tfkit": __version__, **packages, "python": platform.python_version()}

@@ -21,8 +21,8 @@ class _Tagger:
             WordIds(vocabulary["features"], vocabulary.get("characters", ()))
         ]
         # Padding has the tag -1.
-        self._names = {"tags": [*vocabulary["tags"], ""], "label": vocabulary.get("labels", [])}
-        self._names = {output: np.array(names, object) for output, names in self._names.items()}
+        lists = {"tags": [*vocabulary["tags"], ""], "label": vocabulary.get("labels", [])}
+        self._names = {output: np.array(names, object) for output, names in lists.items()}
         if "subwords" in card:
             self._readers.append(Subwords(folder, **card["subwords"]))
 
