@@ -15,7 +15,7 @@ from tests.encoders import hub
 from tests.support import ROOT, succeeds
 from tfkit.ops.kernels import portable
 from tfkit.pretrained.text.byte_pairs import alphabet
-from tfkit.recipes.chatbot import RECIPE
+from tfkit.recipes.chatbot import RECIPE, pretrained
 from tfkit.recipes.chatbot.config import ChatConfig
 from tfkit.recipes.chatbot.pretrained import Gpt2Speller
 from tfkit.recipes.chatbot.spelling import learn, pretrained_files
@@ -45,8 +45,9 @@ def expected_log_probs(folder, encode, mark, tiny=None):
     return [sum(x[-len(encode(reply)) - 1 :]) for x, (_, reply) in zip(found, PAIRS, strict=True)]
 
 
-def task_on(name, **decoding):
-    config = ChatConfig(recipe="chatbot", model={"pretrained": str(name)}, decoding=decoding)
+def task_on(name, model=(), **decoding):
+    model = dict(model, pretrained=str(name))
+    config = ChatConfig(recipe="chatbot", model=model, decoding=decoding)
     return RECIPE.task(config, learn([], config) | {"buckets": []})
 
 
@@ -106,6 +107,18 @@ def test_the_search_with_its_cache_scores_as_the_whole_model_does(tiny):
     for beam in range(5):
         whole = task.model({"prompt": found.source_ids, "reply": found.ids[:, beam]})
         np.testing.assert_allclose(found.scores[:, beam], whole, atol=1e-3)
+
+
+def test_training_estimates_the_softmax_from_the_commonest_subwords(tiny, monkeypatch):
+    monkeypatch.setattr(pretrained, "_RARE_DRAWN", 100)
+    task = task_on(tiny[0], {"shortlist": 30})
+    prompts, replies = task.spelling.encode(PAIRS)
+    task.model.adapt({"reply": reply} for reply in replies.numpy())
+    batch = {"prompt": prompts.to_tensor(), "reply": replies.to_tensor()}
+    estimates = [task.model(batch, training=True) for _ in range(20)]
+    assert np.std(estimates, axis=0).min() > 0
+    np.testing.assert_allclose(np.mean(estimates, axis=0), tiny[1], rtol=0.02)
+    np.testing.assert_allclose(task.model(batch), tiny[1], atol=1e-3, rtol=0)
 
 
 def test_a_tuned_run_and_its_export_need_no_original(tiny, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 from tests.support import normal
-from tfkit.ops.output_softmax import target_log_probs
+from tfkit.ops.output_softmax import sampled_log_probs, target_log_probs
 
 
 def plain(features, table, targets):
@@ -24,3 +24,19 @@ def test_values_and_gradients_equal_autodiff(rows, scale):
         results.append([values, *map(tf.convert_to_tensor, tape.gradient(total, inputs))])
     for got, expected in zip(*results, strict=True):
         np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-4 * scale)
+
+
+def test_a_sampled_class_stands_for_as_many_as_it_counts():
+    """Classes 4 to 9 are equal, so one that counts for six is exact for the others' targets."""
+    table, features = normal(10, 5)[[0, 1, 2, 3, *[4] * 6]], normal(4, 5, seed=1)
+    found = sampled_log_probs(
+        features, table, tf.range(4), tf.constant([0, 1, 2, 3, 7]), tf.constant([1.0, 1, 1, 1, 6])
+    )
+    np.testing.assert_allclose(found, plain(features, table, tf.range(4))[0], rtol=1e-5)
+
+
+def test_a_target_counts_once_whether_or_not_it_is_sampled():
+    table, features, targets = normal(10, 5), normal(2, 5, seed=1), tf.constant([9, 9])
+    for size in (9, 10):
+        found = sampled_log_probs(features, table, targets, tf.range(size), tf.ones([size]))
+        np.testing.assert_allclose(found, plain(features, table, targets)[0], rtol=1e-5)

@@ -19,13 +19,29 @@ def target_log_probs(
     return tf.reduce_sum(features * tf.gather(table, targets), axis=1) - normalisers, normalisers
 
 
+def sampled_log_probs(
+    features: tf.Tensor, table: tf.Tensor, targets: tf.Tensor, classes: tf.Tensor, counts: tf.Tensor
+) -> tf.Tensor:
+    """Estimate those log probabilities from some `classes` [C] alone (Jean et al. 2015).
+
+    Each stands for its `counts` [C] of all classes. A token's own target always counts once.
+    """
+    own = tf.reduce_sum(features * tf.gather(table, targets), axis=1)
+    logits = tf.matmul(features, tf.gather(table, classes), transpose_b=True) + tf.math.log(counts)
+    others = tf.where(classes == targets[:, None], logits.dtype.min, logits)
+    return -tf.nn.softplus(tf.reduce_logsumexp(others, axis=1) - own)
+
+
 @tf.custom_gradient
 def _log_normalisers(features: tf.Tensor, table: tf.Tensor) -> Any:
-    logits = tf.matmul(features, table, transpose_b=True)
-    shares = tf.nn.softmax(logits)
+    # On a CPU, TensorFlow's own softmax and its product with a transposed factor are slower.
+    logits = features @ tf.transpose(table)
+    top = tf.reduce_max(logits, axis=1, keepdims=True)
+    shares = tf.exp(logits - top)
+    total = tf.reduce_sum(shares, axis=1, keepdims=True)
 
     def gradient(upstream: tf.Tensor) -> Any:
-        weight = upstream[:, None]
+        weight = upstream[:, None] / total
         return weight * (shares @ table), tf.matmul(shares, weight * features, transpose_a=True)
 
-    return tf.reduce_max(logits, axis=1) - tf.math.log(tf.reduce_max(shares, axis=1)), gradient
+    return (top + tf.math.log(total))[:, 0], gradient

@@ -35,13 +35,15 @@ _WITH_PRETRAINED: dict[str, dict[str, Any]] = {
     "model": {"dropout": 0},
     "training": {
         "optimizer": "adamw",
-        "learning_rate": 2e-4,
+        "learning_rate": 1.5e-4,
         "warmup_steps": 20,
         "dev_examples": 200,
     },
     "decoding": {"scored_replies": 200},
 }
-_ONLY_PRETRAINED = ("model.pretrained_revision", "model.frozen_layers", "model.prompt_weight")
+_ONLY_PRETRAINED = tuple(
+    f"model.{key}" for key in ("pretrained_revision", "frozen_layers", "prompt_weight", "shortlist")
+)
 _NOT_PRETRAINED = (
     *(f"model.{key}" for key in GenerationModel.model_fields if key != "dropout"),
     *("model.subwords", "training.label_smoothing"),
@@ -72,8 +74,11 @@ class ChatModel(GenerationModel):
     """The commit, tag or branch of a Hugging Face model. With null, it is `main`."""
     frozen_layers: NonNegativeInt = 0
     """How many of a pretrained model's lowest layers do not train. Its embeddings never do."""
-    prompt_weight: Annotated[float, Field(ge=0, le=1)] = 0.0
+    prompt_weight: Annotated[float, Field(ge=0, le=1)] = 1.0
     """The weight of the prompts in a pretrained model's loss, where the replies have 1."""
+    shortlist: PositiveInt | None = 6000
+    """In training, a pretrained model's softmax is over this many of train's commonest subwords and
+    a sample of the others. With null, it is over all, as it always is in scoring."""
 
 
 class ChatDecoding(GenerationDecoding):

@@ -6,6 +6,7 @@ Shapes: B rows, S prompt steps, T reply steps, N packed steps, V tokens.
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import keras
@@ -15,14 +16,17 @@ import tensorflow as tf
 from tfkit.errors import DataError, UsageError
 from tfkit.features.spellers import END_ID, PADDING_ID, Speller, closed
 from tfkit.ops.generation import Step
-from tfkit.ops.output_softmax import target_log_probs
+from tfkit.ops.output_softmax import sampled_log_probs, target_log_probs
 from tfkit.pretrained.text import gpt2
 from tfkit.pretrained.text.byte_pairs import BytePairs, alphabet
 from tfkit.pretrained.transformer import Memory, Packing
 from tfkit.pretrained.weights import opened_weights
 from tfkit.recipes.chatbot.config import ChatModel
+from tfkit.store.examples import Example
 from tfkit.tasks.generation.examples import Spelling
 from tfkit.tasks.generation.network import Network, shifted
+
+_RARE_DRAWN = 1024
 
 
 class Gpt2Speller(Speller):
@@ -79,7 +83,9 @@ class Gpt2Embeddings(keras.layers.Layer):
         """Steps beyond the model's last position all take that one."""
         places = tf.minimum(places, self.positions.shape[0] - 1)
         tokens = tf.maximum(ids - END_ID, 0)  # A beam that has ended goes on with padding.
-        return tf.gather(self.tokens.value, tokens) + tf.gather(self.positions.value, places)
+        # Once a variable itself has been gathered from, each reading of it is a copy.
+        table = tf.convert_to_tensor(self.tokens)
+        return tf.gather(table, tokens) + tf.gather(self.positions.value, places)
 
 
 class Gpt2Network(Network):
@@ -97,12 +103,20 @@ class Gpt2Network(Network):
             self.decoders = gpt2.load_decoders(model, weights, config.dropout)
         for decoder in self.decoders[: config.frozen_layers]:
             decoder.trainable = False
-        self._prompt_weight = config.prompt_weight
+        self._prompt_weight, self._shortlist = config.prompt_weight, config.shortlist
+        self._commonest_first = np.arange(len(speller.order), dtype=np.int32)
+        self._seeds = keras.random.SeedGenerator()
         # A reply is one line of text.
         is_barred = np.array([not x or b"\n" in x for x in speller.spellings()])
         is_barred[END_ID] = False
         self._barred = np.where(is_barred, -math.inf, 0).astype(np.float32)
         self.built = True
+
+    def adapt(self, examples: Iterable[Example]) -> None:
+        """Rank the subwords by their count in train."""
+        ids = np.concatenate([ids for example in examples for ids in example.values()])
+        counts = np.bincount(ids - END_ID, minlength=len(self._commonest_first))
+        self._commonest_first = np.argsort(-counts, kind="stable").astype(np.int32)
 
     def scores(
         self, source: tf.Tensor, target: tf.Tensor, training: bool
@@ -118,7 +132,7 @@ class Gpt2Network(Network):
             tf.gather(y, wanted)
             for y in (x, packing.pack(following) - END_ID, packing.places[:, 0], is_reply)
         )
-        each, _ = target_log_probs(x, tf.convert_to_tensor(self.embeddings.tokens), tokens)
+        each = self._log_probs(x, tokens, training)
         of_reply, of_prompt = (
             tf.math.unsorted_segment_sum(tf.where(counted, each, 0), row, rows)
             for counted in (is_reply, ~is_reply)
@@ -137,12 +151,24 @@ class Gpt2Network(Network):
             for decoder, prefix, cache in zip(self.decoders, prefixes, caches, strict=True):
                 x, cache = decoder.step(x, packing, cache, prefix=prefix)
                 new_caches.append(cache)
-            log_probs = tf.nn.log_softmax(tf.matmul(x, self.embeddings.tokens, transpose_b=True))
-            return packing.unpack(
-                tf.pad(log_probs, [[0, 0], [END_ID, 0]]) + self._barred
+            # For a few rows, TensorFlow takes up to seven times as long to transpose the table.
+            logits = tf.transpose(tf.matmul(self.embeddings.tokens, x, transpose_b=True))
+            log_probs = tf.pad(tf.nn.log_softmax(logits), [[0, 0], [END_ID, 0]]) + self._barred
+            return tf.reshape(
+                log_probs, [*tf.unstack(tf.shape(latest)), len(self._barred)]
             ), new_caches
 
         return step, [decoder.empty_cache(tf.shape(source)[0]) for decoder in self.decoders]
+
+    def _log_probs(self, x: tf.Tensor, tokens: tf.Tensor, training: bool) -> tf.Tensor:
+        table = tf.convert_to_tensor(self.embeddings.tokens)
+        common, rare = np.split(self._commonest_first, [self._shortlist or table.shape[0]])
+        if not training or len(rare) <= _RARE_DRAWN:
+            return target_log_probs(x, table, tokens)[0]
+        drawn = keras.random.randint([_RARE_DRAWN], 0, len(rare), seed=self._seeds)
+        classes = tf.concat([common, tf.gather(rare, drawn)], axis=0)
+        counts = tf.repeat([1.0, len(rare) / _RARE_DRAWN], [len(common), _RARE_DRAWN])
+        return sampled_log_probs(x, table, tokens, classes, counts)
 
     def _read(
         self, ids: tf.Tensor, packing: Packing, training: bool

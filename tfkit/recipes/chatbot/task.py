@@ -66,7 +66,8 @@ class ChatTask(GenerationTask):
                 "reply": reply,
             }, reply
 
-        return dataclasses.replace(super().training_data(records), batch=batch)
+        adapt = self.model.adapt if isinstance(self.model, Gpt2Network) else None
+        return dataclasses.replace(super().training_data(records), batch=batch, adapt=adapt)
 
     def search_rules(self, ids: tf.Tensor) -> dict[str, Any]:
         """The prior is the model with no prompt. It finds broken text far less likely than does a
