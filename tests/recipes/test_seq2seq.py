@@ -77,3 +77,11 @@ def test_the_limit_on_length_has_room_for_every_pair_and_ids_stay_as_a_run_goes_
     assert later["target"] == [*first["target"], "é"]
     for slope, intercept in (first["length_limit"], later["length_limit"]):
         assert 2 * slope + intercept > 32
+
+
+@pytest.mark.parametrize(
+    ("given", "rows"), [("auto", [32, 64, 128]), (100, [100] * 3), (None, [None] * 3)]
+)
+def test_a_batch_grows_with_the_corpus_unless_its_size_is_given(given, rows):
+    data = Seq2SeqConfig(recipe="seq2seq", data={"batch_size": given}).data
+    assert [data.most_rows(count) for count in (9999, 10_000, 20_000)] == rows

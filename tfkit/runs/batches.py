@@ -59,7 +59,7 @@ class TrainingBatches:
             buckets = plan_buckets(
                 lengths,
                 list(store.shapes.values()),
-                batch_size=config.data.batch_size,
+                batch_size=config.data.most_rows(len(records)),
                 max_tokens=max(config.data.max_tokens // data.step_tokens, 1),
                 boundaries=data.boundaries or given or None,
                 replicas=replicas,

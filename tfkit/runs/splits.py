@@ -151,9 +151,8 @@ def validate(
         filled = (name for name in ("train", "dev") if splits[name].records)
         found = {x: recipe.lengths(splits[x].records, config, vocabularies) for x in filled}
         if lengths := {name: x for name, x in found.items() if x is not None}:
-            plan = Batching(
-                lengths, data.boundaries, data.batch_size, data.max_tokens, config.training.replicas
-            )
+            rows, replicas = data.most_rows(len(splits["train"].records)), config.training.replicas
+            plan = Batching(lengths, data.boundaries, rows, data.max_tokens, replicas)
     # What this train lacks, the earlier run may have learnt.
     expected = recipe.expected_findings | ({"unseen-labels", "unknown-words"} if known else set())
     own = (x for name, split in splits.items() for x in recipe.findings(split, name, config))

@@ -92,6 +92,10 @@ class DataConfig(Section):
         given = getattr(self, key) or []
         return given if isinstance(given, list) else [given]
 
+    def most_rows(self, examples: int) -> int | None:
+        """Return `batch_size` for a train split of so many examples."""
+        return self.batch_size
+
     @pydantic.field_validator("boundaries")
     @classmethod
     def _ascending(cls, boundaries: list[int] | None) -> list[int] | None:

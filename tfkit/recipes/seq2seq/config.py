@@ -33,7 +33,9 @@ class Seq2SeqData(GenerationData):
 
     format: Annotated[str, one_of(FORMATS)] = "auto"
     columns: dict[Part, Column] = Field(default={})  # type: ignore[assignment]
-    batch_size: PositiveInt | None = 32
+    batch_size: PositiveInt | Literal["auto"] | None = "auto"  # type: ignore[assignment]
+    """The most examples in a batch. `auto` is 32, or 64 from 10,000 pairs of train, or 128 from
+    20,000. With null, only `max_tokens` limits a batch."""
     source: Column | None = None
     """Where the sources are, if the names do not say: a word of the parallel files' names, such as
     `en`, or a column's heading, number or JSON key."""
@@ -41,6 +43,12 @@ class Seq2SeqData(GenerationData):
     """Where the targets are, likewise."""
     max_characters: Annotated[int, Field(ge=1, le=MAX_CHARACTERS)] = 1000
     """A train or dev pair with a longer side is removed and counted. Test is scored whole."""
+
+    def most_rows(self, examples: int) -> int | None:
+        """Large batches run faster, but leave a small corpus too few steps."""
+        if self.batch_size != "auto":
+            return self.batch_size
+        return 32 if examples < 10_000 else 64 if examples < 20_000 else 128
 
     @model_validator(mode="after")
     def _two_sides(self) -> Self:
@@ -73,8 +81,8 @@ class Seq2SeqModel(GenerationModel):
 
 
 class Seq2SeqTraining(GenerationTraining):
-    learning_rate: PositiveFloat = 3e-3
-    weight_decay: NonNegativeFloat = 0.05
+    learning_rate: PositiveFloat = 4e-3
+    weight_decay: NonNegativeFloat = 0.12
     label_smoothing: Probability = 0.05
     average: Annotated[float, Field(ge=0, le=0.5)] = 0.03
     evaluation_steps: NonNegativeInt = 200

@@ -41,7 +41,7 @@ class Spelling(tf.Module):
 
 def buckets_for(lengths: np.ndarray, data: GenerationData) -> list[list[int]]:
     """A run keeps them, so that each of its evaluations shows the same ones."""
-    rows = data.batch_size or data.max_tokens / lengths.sum(axis=1).mean()
+    rows = data.most_rows(len(lengths)) or data.max_tokens / lengths.sum(axis=1).mean()
     return list(map(list, data.boundaries or fit_grid(lengths, rows)))
 
 
