@@ -11,7 +11,8 @@ import tensorflow as tf
 from tests.encoders import hub
 from tests.support import ROOT, succeeds
 from tfkit.errors import DataError
-from tfkit.pretrained.stage import FIRST_WORD, Stage
+from tfkit.inference.slots import FIRST_WORD
+from tfkit.pretrained.stage import Stage
 from tfkit.pretrained.text.files import locate
 from tfkit.pretrained.text.stages import load_backbone, load_stages
 from tfkit.pretrained.text.tokenizer import Tokenizer

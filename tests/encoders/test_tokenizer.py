@@ -19,7 +19,7 @@ from tests.encoders import hub
 from tfkit.corpora.tagged import read_sentences
 from tfkit.errors import DataError, UsageError
 from tfkit.inference.onnx.subwords import Subwords
-from tfkit.pretrained.stage import CONTEXT, FIRST_WORD, PADDING
+from tfkit.inference.slots import CONTEXT, FIRST_WORD, PADDING
 from tfkit.pretrained.text.byte_pairs import alphabet
 from tfkit.pretrained.text.tokenizer import Tokenizer
 

@@ -8,7 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfkit.corpora.records import in_chunks
-from tfkit.pretrained.stage import FIRST_WORD, Stage, resized
+from tfkit.inference.slots import FIRST_WORD
+from tfkit.pretrained.stage import Stage, resized
 
 # What the first stage hands the second, for each row:
 #   `vectors` [T, D] of its words, if a frozen layer is read;

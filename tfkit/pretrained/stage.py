@@ -8,11 +8,9 @@ from collections.abc import Sequence
 import keras
 import tensorflow as tf
 
+from tfkit.inference.slots import FIRST_WORD, PADDING
 from tfkit.pretrained.backbone import Backbone
 from tfkit.pretrained.transformer import Packing
-
-# A subword's slot marks it as padding, as context only, or as part of word `slot - FIRST_WORD`.
-PADDING, CONTEXT, FIRST_WORD = 0, 1, 2
 
 
 class Stage(keras.layers.Layer):

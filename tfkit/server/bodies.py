@@ -17,7 +17,7 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from tfkit.corpora.speech import audio
-from tfkit.corpora.speech.audio.sound import Sound
+from tfkit.corpora.speech.audio.sound import MOST_CHANNELS, Sound
 from tfkit.corpora.speech.utterance import Clip
 from tfkit.corpora.text import FROM_PYTHON, Place
 from tfkit.errors import DataError, InputError
@@ -27,7 +27,6 @@ from tfkit.server.batching import Job
 
 MEGABYTE = 1_000_000
 MOST_INPUTS = 1000
-_MOST_CHANNELS = 8
 _SECONDS_TO_SEND = 60
 _HOW_TO_SEND = "Send a WAV, FLAC, MP3 or OGG file, as with curl --data-binary @FILE"
 _BODY = Place("the body", 0)
@@ -98,8 +97,8 @@ async def audio_in(request: Request) -> AsyncIterator[Body]:
     """A large upload waits on the disk, and is decoded as it is heard."""
     _refuse_options(request, "channel")
     number = request.query_params.get("channel")
-    if number is not None and number not in map(str, range(_MOST_CHANNELS)):
-        raise HTTPException(400, f"The channel is a number from 0 to {_MOST_CHANNELS - 1}.")
+    if number is not None and number not in map(str, range(MOST_CHANNELS)):
+        raise HTTPException(400, f"The channel is a number from 0 to {MOST_CHANNELS - 1}.")
     channel = None if number is None else int(number)
     async with _upload_in(request) as file:
         yield Body(lambda: [Given(_BODY, Source.of(Given(_BODY, _sound_in(file)), channel))])
@@ -148,8 +147,8 @@ def _sound_in(file: Any) -> Sound:
         sound = None
         try:
             with audio.opened(_UPLOAD, content=file) as sound:
-                if sound.channels > _MOST_CHANNELS:
-                    raise refusal(f"it has over {_MOST_CHANNELS} channels. Mix it down")
+                if sound.channels > MOST_CHANNELS:
+                    raise refusal(f"it has over {MOST_CHANNELS} channels. Mix it down")
                 yield sound
                 left = audio.MAX_SECONDS * sound.rate
                 for block in sound.blocks:

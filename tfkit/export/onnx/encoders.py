@@ -10,8 +10,9 @@ import numpy as np
 
 from tfkit.export.onnx.graph import Value, cast, filled, op, size, sizes, sliced, swapped
 from tfkit.export.onnx.layers import layer_norm
+from tfkit.inference.slots import FIRST_WORD, PADDING
 from tfkit.pretrained.projection import Projection
-from tfkit.pretrained.stage import FIRST_WORD, PADDING, Stage
+from tfkit.pretrained.stage import Stage
 from tfkit.pretrained.text.embeddings import Embeddings
 from tfkit.pretrained.text.stages import FrozenEncoder
 from tfkit.pretrained.transformer import HIDDEN, NormFirstEncoder, TransformerEncoder

@@ -11,11 +11,11 @@ from tfkit.export.onnx import encoders
 from tfkit.export.onnx.features import divided_up, levelled, mel_power
 from tfkit.export.onnx.graph import Value, count_to, op, padded, scan, size, sizes, sliced, swapped
 from tfkit.features.log_mel import FRAMES_PER_SECOND
+from tfkit.inference.slots import CONTEXT, FIRST_WORD, PADDING
 from tfkit.pretrained.speech import fronts
 from tfkit.pretrained.speech.families import SAMPLES_IN_STEP
 from tfkit.pretrained.speech.fronts import Convolution, Norm, Wav2Vec2Front, WhisperFront
 from tfkit.pretrained.speech.stages import EncodedSpeech, FrozenSpeech
-from tfkit.pretrained.stage import CONTEXT, FIRST_WORD, PADDING
 
 
 def encoded_speech(

@@ -11,8 +11,8 @@ import regex
 from tfkit import extras
 from tfkit.inference.backend import Arrays
 from tfkit.inference.onnx import ONNX_SENTENCEPIECE
+from tfkit.inference.slots import CONTEXT, FIRST_WORD
 
-_CONTEXT, _FIRST_WORD = 1, 2
 _SPACE = regex.compile(r"\p{White_Space}")
 
 
@@ -42,7 +42,7 @@ class Subwords:
         """From words [B, T] to `subwords` and `slots` [windows, S]."""
         spelt = {word: self.of_word(word) for word in set(words.flat)}
         windows: list[list[tuple[int, int]]] = []
-        slot = itertools.count(_FIRST_WORD)
+        slot = itertools.count(FIRST_WORD)
         for row in words:
             steps = [(x, own) for word, own in zip(row, slot, strict=False) for x in spelt[word]]
             windows += self._windows(steps)
@@ -59,10 +59,10 @@ class Subwords:
         for number in range(last + 1):
             start = number * stride
             inside = [
-                (x, slot if min(max(i - margin, 0) // stride, last) == number else _CONTEXT)
+                (x, slot if min(max(i - margin, 0) // stride, last) == number else CONTEXT)
                 for i, (x, slot) in enumerate(steps[start : start + self._room], start)
             ]
-            yield [(self._opening, _CONTEXT), *inside, (self._closing, _CONTEXT)]
+            yield [(self._opening, CONTEXT), *inside, (self._closing, CONTEXT)]
 
 
 def _encoder(path: Path) -> Callable[[str], Iterable[int]]:

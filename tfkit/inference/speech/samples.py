@@ -7,10 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from tfkit.corpora.speech.audio.sound import BLOCK, NO_SOUND, NOT_FINITE, RATES, Sound
+from tfkit.corpora.speech.audio.sound import (
+    BLOCK,
+    MOST_CHANNELS,
+    NO_SOUND,
+    NOT_FINITE,
+    RATES,
+    Sound,
+)
 from tfkit.inference.predictor import Given
 
-_MOST_CHANNELS = 8
 _EXPECTED = "Give an audio file's path, or (samples, rate)."
 
 
@@ -20,7 +26,7 @@ def from_pair(given: Given) -> Sound:
         raise given.error(f"expected audio, and got {type(given.value).__name__}. {_EXPECTED}")
     rate = checked_rate(given, given.value[1], _EXPECTED)
     samples = _as_array(given, given.value[0], _EXPECTED)
-    if samples.ndim == 2 and 0 < len(samples) <= min(samples.shape[1], _MOST_CHANNELS):
+    if samples.ndim == 2 and 0 < len(samples) <= min(samples.shape[1], MOST_CHANNELS):
         samples = samples.T
     samples = _by_channel(given, samples)
     if not samples.size:
@@ -66,10 +72,10 @@ def _as_array(given: Given, samples: Any, remedy: str) -> np.ndarray:
 
 
 def _by_channel(given: Given, samples: np.ndarray) -> np.ndarray:
-    if samples.ndim != 1 and not (samples.ndim == 2 and 0 < samples.shape[1] <= _MOST_CHANNELS):
+    if samples.ndim != 1 and not (samples.ndim == 2 and 0 < samples.shape[1] <= MOST_CHANNELS):
         raise given.error(
             f"the samples have the shape {samples.shape}. Give one recording, as [time] or as "
-            f"[time, channels] with up to {_MOST_CHANNELS} channels."
+            f"[time, channels] with up to {MOST_CHANNELS} channels."
         )
     if not np.isfinite(samples).all():
         raise given.error(f"{NOT_FINITE}.")

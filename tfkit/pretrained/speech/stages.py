@@ -9,12 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from tfkit.inference.slots import FIRST_WORD, PADDING
 from tfkit.pretrained.backbone import Backbone, load_blocks
 from tfkit.pretrained.projection import Frozen, Projection
 from tfkit.pretrained.speech.families import SAMPLE_RATE, SAMPLES_IN_STEP, Whisper
 from tfkit.pretrained.speech.files import SpeechFiles, standardises_audio
 from tfkit.pretrained.speech.fronts import Wav2Vec2Front, WhisperFront
-from tfkit.pretrained.stage import FIRST_WORD, PADDING, Stage, split_stages
+from tfkit.pretrained.stage import Stage, split_stages
 from tfkit.pretrained.weights import opened_weights
 
 Front = WhisperFront | Wav2Vec2Front

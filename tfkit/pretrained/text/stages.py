@@ -6,9 +6,10 @@ from typing import Any
 import tensorflow as tf
 
 from tfkit.errors import DataError
+from tfkit.inference.slots import PADDING
 from tfkit.pretrained.backbone import Backbone, load_blocks
 from tfkit.pretrained.projection import Frozen, Projection
-from tfkit.pretrained.stage import PADDING, Stage, split_stages
+from tfkit.pretrained.stage import Stage, split_stages
 from tfkit.pretrained.text.embeddings import Embeddings
 from tfkit.pretrained.text.files import TextFiles
 from tfkit.pretrained.text.tokenizer import Tokenizer

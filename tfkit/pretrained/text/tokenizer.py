@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfkit.pretrained.stage import CONTEXT, FIRST_WORD, PADDING
+from tfkit.inference.slots import CONTEXT, FIRST_WORD, PADDING
 from tfkit.pretrained.text.byte_pairs import BytePairs
 from tfkit.pretrained.text.portable import tokenizer_file
 from tfkit.pretrained.text.tokenizer_files import (

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfkit.corpora.records import in_chunks
-from tfkit.pretrained.stage import PADDING
+from tfkit.inference.slots import PADDING
 from tfkit.pretrained.text.stages import load_stages
 from tfkit.store.cache import cached
 from tfkit.store.examples import Example, ExampleStore

@@ -8,6 +8,7 @@ import numpy as np
 
 BLOCK = 1 << 17  # The samples of each channel that are read from a file at once.
 RATES = range(1000, 768_001)
+MOST_CHANNELS = 8  # Of audio that is not from a file.
 NO_SOUND = "it holds no sound. Record or copy it again"
 NOT_FINITE = "it holds NaN or infinity. Write it again"
 
