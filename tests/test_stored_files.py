@@ -12,6 +12,7 @@ from tests.fixtures import (
     make_deployed,
     make_encoder,
     make_format_2,
+    make_gpt2,
     make_labelling,
     make_tuned,
 )
@@ -133,3 +134,10 @@ def test_conventions_calibration_sentence_labels_and_found_predicates(recipe, tm
 def test_onnx_exports_and_a_seq2seq_run(name, tmp_path):
     stored = unpacked("format-2-deployed", tmp_path)
     assert_holds(make_deployed.results(stored, name), answer(stored, make_deployed.STORED[name]))
+
+
+@pytest.mark.slow
+def test_a_run_and_an_export_of_gpt2(tmp_path):
+    stored = unpacked("format-2-gpt2", tmp_path)
+    for name in make_gpt2.STORED:
+        assert_holds(make_gpt2.results(stored / name), answer(stored, "chatbot"))
