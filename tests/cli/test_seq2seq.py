@@ -1,10 +1,12 @@
 """The whole path, from parallel files to a served model."""
 
 import json
+import shutil
 import signal
 
 import numpy as np
 import pytest
+import yaml
 
 import tfkit
 from tests import digits, processes
@@ -40,6 +42,18 @@ def test_what_the_model_could_not_read_or_finish_is_said(run, folder, cli):
     assert "Raise decoding.max_length" in done.stderr
     with pytest.raises(tfkit.InputError, match="the text is empty"):
         run.predict(" ")
+    with pytest.raises(tfkit.InputError, match=r"inputs\[1\]: train had none of its symbols"):
+        run.predict(["one", "ten  ten"])
+
+
+def test_a_run_with_columns_of_its_own_takes_the_usual_ones_too(folder, tmp_path):
+    own = shutil.copytree(folder, tmp_path / "run")
+    config = yaml.safe_load((own / "config.yaml").read_text())
+    config["data"] |= {"source": "said", "target": "written"}
+    (own / "config.yaml").write_text(yaml.safe_dump(config))
+    records = [{"said": "two", "written": "2"}, {"source": "one", "target": "1"}, ("zero", "0")]
+    scores = tfkit.load(own).evaluate(records).scores
+    assert (scores["examples"], scores["exact_match"]) == (3, 100)
 
 
 def test_the_report_aligns_the_errors_of_a_source_with_two_references(run, tmp_path):

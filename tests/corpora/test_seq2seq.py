@@ -4,6 +4,8 @@ import json
 import pytest
 
 import tfkit
+from tfkit.corpora import seq2seq
+from tfkit.corpora.reading import Options, Reading
 
 PAIRS = [(f"{a}{b}x", f"{a.upper()} {b.upper()} K S") for a in "bdfgh" for b in "aeiou"]
 SOURCES, TARGETS = ("".join(f"{text}\n" for text in side) for side in zip(*PAIRS, strict=True))
@@ -38,6 +40,7 @@ def read(folder, files, **data):
         ({"a.csv": "My list\n\nPhonemes,Note,WORD\n" + lines("{1},,{0}")}, {}),
         ({"a.tsv": "de\ten\n" + lines("{1}\t{0}")}, DIRECTED),
         ({"a.tsv": lines("{1}\tCC-BY\t{0}")}, {"source": 3, "target": 1}),
+        ({"a.csv": lines("7,{},{},").replace("S,\n", "S,ok\n", 9)}, {"source": 2, "target": 3}),
         ({"a.jsonl": lines('{{"input": "{}", "output": "{}", "id": 1}}')}, {}),
         ({"a.jsonl": lines('{{"translation": {{"de": "{1}", "en": "{0}"}}}}')}, DIRECTED),
         ({"a.json": json.dumps(PAIRS)}, {}),
@@ -57,7 +60,12 @@ def test_every_layout_gives_the_same_pairs(tmp_path, files, data):
     ("files", "data", "message"),
     [
         ({"a.src": SOURCES + "more\n", "a.tgt": TARGETS}, {}, r"a.src:26: a.tgt ends before"),
-        ({"a.src": SOURCES, "a.tgt": TARGETS + "more\n"}, {}, r"a.tgt:26: a.src ends before"),
+        (
+            {"a.src": SOURCES, "a.tgt": TARGETS + "more\n"},
+            {},
+            r"a.tgt:26: a.src .* have 25 and 26 lines",
+        ),
+        ({"a.csv": "Text,de\n" + lines("{},{}")}, DIRECTED, r"the source: en; .* is 'Text,de'"),
         ({"a.en": SOURCES, "a.de": TARGETS}, {}, r"names \(de, en\) do not say .* data.source="),
         ({"a.en": SOURCES, "a.fr": TARGETS}, DIRECTED, "do not have both en and de"),
         ({"a.txt": "Hello there, you.\nOh, good day.\n"}, {}, "no file beside it has the other"),
@@ -72,6 +80,34 @@ def test_every_layout_gives_the_same_pairs(tmp_path, files, data):
 def test_what_would_be_a_guess_is_refused(tmp_path, files, data, message):
     with pytest.raises(tfkit.DataError, match=message):
         read(tmp_path, files, **data)
+
+
+def test_a_header_above_numbered_columns_is_pointed_out(tmp_path):
+    files = {"a.csv": "ID,As written,As said\n" + lines("7,{},{}")}
+    with pytest.warns(tfkit.DataWarning, match="a.csv:1: 'ID,As written,As said' is read as an"):
+        read(tmp_path, files, source=2, target=3)
+
+
+@pytest.mark.filterwarnings("error::tfkit.DataWarning")
+@pytest.mark.parametrize(
+    ("name", "text", "columns"),
+    [
+        ("a.csv", 'ID,En\n1,"a, b"\n2,word\n', DIRECTED),
+        ("a.csv", 'Source\n"a, b"\nword\n', DIRECTED),
+        ("a.csv", 'word\n"a, b"\nword\n', {}),
+        ("a.csv", '"a, b"\nword\n', {}),
+        ("a.csv", '"a, b"\nword\n', {"source": 2, "target": 3}),
+        ("a.csv", '1,"a, b"\n2,word\n', {"source": 2, "target": 3}),
+        ("a.csv", '"a, b",X\nword,Y\n', {}),
+        ("a.tsv", "de\ten\nX\ta, b\nY\tword\n", DIRECTED),
+        ("a.jsonl", '{"en": "a, b"}\n{"source": "word", "target": ["one", "other"]}\n', DIRECTED),
+    ],
+)
+def test_a_table_to_predict_on_needs_no_targets(tmp_path, name, text, columns):
+    (tmp_path / name).write_text(text)
+    reading = Reading(tmp_path / name, Options(columns=columns, takes_own_names=True), strict=True)
+    assert not seq2seq.is_a_list(reading)
+    assert [pair.source for pair in seq2seq.read_sources(reading)] == ["a, b", "word"]
 
 
 def test_features_follow_the_source(tmp_path):

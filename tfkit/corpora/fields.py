@@ -21,10 +21,14 @@ class Schema(NamedTuple):
     optional: Names = {}  # noqa: RUF012
     # The names of other values that could change what a record means.
     meaningful: re.Pattern[str] | None = None
+    lists_words: bool = False  # Then what reads like a heading below the first line is a word.
 
     def names(self, reading: Reading) -> Names:
         """With the user's own choices in place of the usual names."""
-        chosen = {role: (name_of(x),) for role, x in reading.options.columns.items()}
+        chosen = {
+            role: (name_of(column), *[role] * reading.options.takes_own_names)
+            for role, column in reading.options.columns.items()
+        }
         ignored = set(map(heading, reading.options.ignore))
         return {
             role: chosen.get(role) or [name for name in usual if name not in ignored]

@@ -47,4 +47,8 @@ def lines_beside(reading: Reading, other: Path, *roles: str) -> Iterator[tuple[L
             yield first, second
         elif (line := first or second).text:
             shorter = other if second is None else reading.path
-            raise line.error(f"{shorter.name} ends before this line. Use files that match.")
+            counts = (f"{sum(1 for _ in read_lines(x)):,}" for x in (reading.path, other))
+            raise line.error(
+                f"{shorter.name} ends before this line: {reading.path.name} and {other.name} have "
+                f"{' and '.join(counts)} lines. Find where one lacks a line, and add it."
+            )

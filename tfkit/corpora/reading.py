@@ -37,6 +37,8 @@ class Options:
     offsets: str = "auto"
     # No setting. Where a trained run scores raw text, it splits that as it does to predict.
     splitter: Splitter | None = None
+    # No setting. What a trained run is given may call a part by its own name, not the corpus's.
+    takes_own_names: bool = False
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Options":

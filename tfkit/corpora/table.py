@@ -1,6 +1,7 @@
 """Tables, as spreadsheets and people save them."""
 
 import collections
+import contextlib
 import csv
 import itertools
 import warnings
@@ -15,6 +16,7 @@ from tfkit.display import counted
 from tfkit.errors import DataError, DataWarning, InputError
 
 _MOST_LINES_IN_A_CELL = 100
+_ROWS_COMPARED, _LONGEST_SHOWN = 20, 120
 Row = tuple[Line, dict[str, Any]]
 
 
@@ -27,6 +29,8 @@ def header_of(reading: Reading, schema: Schema) -> tuple[Header, str] | None:
         header = find_header(lines, required, list(map(splitting_at, separators)))
     except InputError:  # Whichever reader takes the file reports that line.
         return None
+    if header and schema.lists_words:
+        header = header if header.line.place == reading.first.place else None
     chosen = reading.options.columns
     if header is None and any(isinstance(chosen.get(role), int) for role in schema.required):
         usual = {name for x in {**schema.required, **schema.optional}.values() for name in x}
@@ -66,7 +70,7 @@ def read_table(reading: Reading, schema: Schema, *, headless: str | None = None)
             expected = (
                 f"there is no header such as '{','.join(schema.required)}', so {width} are due"
             )
-            _warn_of_an_unknown_header(reading, separator, schema)
+        _warn_of_an_unknown_header(reading, separator, schema, is_numbered=is_numbered)
     reading.layout += f", split by {describe(separator)}"
     for role, number in numbers.items():
         if not 1 <= abs(number) <= len(keys):
@@ -75,9 +79,12 @@ def read_table(reading: Reading, schema: Schema, *, headless: str | None = None)
 
     ignored = set(map(heading, reading.options.ignore))
     fields, names = Fields(reading, schema), schema.names(reading)
+    may_repeat = len(headings) > 1 or not schema.lists_words
     needed = [next(keys.index(x) for x in names[role] if x in keys) for role in schema.required]
     for line, cells in rows(lines, separator, None if reading.is_first_version else len(keys)):
-        if not any(cells) or list(map(heading, cells[: len(headings)])) == headings:
+        if not any(cells) or (
+            may_repeat and list(map(heading, cells[: len(headings)])) == headings
+        ):
             continue
         with reading.row():
             beyond = [name_of(i) for i, cell in enumerate(cells, 1) if cell and i > len(keys)]
@@ -98,14 +105,17 @@ def describe(separator: str) -> str:
     return {"\t": "tabs", " ": "spaces"}.get(separator, repr(separator))
 
 
-def fitting_separators(reading: Reading, width: int | None = None) -> dict[str, int]:
+def fitting_separators(
+    reading: Reading, width: int | None = None, *, counts_blanks: bool = False
+) -> dict[str, int]:
     """Return the separators that split nearly all rows alike, each with its number of cells."""
     found = {}
     for separator in reading.options.separator or SEPARATORS:
         lines = itertools.islice(reading.lines(strip=False), len(reading.sample) + 1)
         sizes: collections.Counter[int] = collections.Counter()
         try:
-            sizes.update(len(_trimmed(x)) for _, x in rows(lines, separator, width) if any(x))
+            filled = (cells for _, cells in rows(lines, separator, width) if any(cells))
+            sizes.update(len(x if counts_blanks else _trimmed(x)) for x in filled)
         except InputError:
             sizes[0] += 1
         for size, count in sizes.most_common(1):
@@ -120,6 +130,8 @@ def separator_of(reading: Reading, usual: str | None, schema: Schema) -> tuple[s
     if usual and (reading.is_first_version or usual == "\t") and not reading.options.separator:
         return usual, len(schema.required)
     found = fitting_separators(reading, width)
+    if not (found or usual):  # A last column, such as one for notes, may be blank in many rows.
+        found = fitting_separators(reading, counts_blanks=True)
     if len(found) > 1 and "\t" not in found:
         first, second, *_ = found
         raise DataError(
@@ -192,7 +204,10 @@ def _keys(reading: Reading, schema: Schema, header: Line, headings: Sequence[str
             raise header.error(f"two columns are headed '{found}'. Rename one.")
         is_wanted = role in schema.required or role in reading.options.columns
         if is_wanted and not found and not isinstance(reading.options.columns.get(role), int):
-            raise header.error(f"no column is headed as the {role} should be. Set data.columns.")
+            raise header.error(
+                f"no column is headed as the {role} should be ({', '.join(names)}). Rename one of "
+                f"{', '.join(headings)}, or name it in data.columns."
+            )
     return [x if x and headings.count(x) == 1 else name_of(i) for i, x in enumerate(headings, 1)]
 
 
@@ -202,20 +217,34 @@ def _number_them(schema: Schema) -> str:
 
 
 def _no_header(reading: Reading, schema: Schema) -> InputError:
-    wanted = "; ".join(f"the {role}: {', '.join(x)}" for role, x in schema.required.items())
+    names = schema.names(reading)
+    wanted = "; ".join(f"the {role}: {', '.join(names[role])}" for role in schema.required)
     return reading.first.error(
-        f"there is no header that names a column for each of these ({wanted}). Add one as the "
-        f"first line. {_number_them(schema)}"
+        f"there is no header that names a column for each of these ({wanted}). The first line is "
+        f"{reading.first.text[:_LONGEST_SHOWN]!r}. Add one above it, or use its headings. "
+        f"{_number_them(schema)}"
     )
 
 
-def _warn_of_an_unknown_header(reading: Reading, separator: str, schema: Schema) -> None:
+def _warn_of_an_unknown_header(
+    reading: Reading, separator: str, schema: Schema, *, is_numbered: bool
+) -> None:
+    """A header has names alone, or no digit where the rows below it all have one."""
     filled = (row for row in rows(reading.lines(strip=False), separator) if any(row[1]))
-    for line, cells in itertools.islice(filled, 1):
-        if all(cell.isidentifier() and len(cell) > 2 for cell in cells if cell):
-            message = (
-                f"{line.place}: '{separator.join(cells)}' is read as an example. If it is a "
-                f"header, change it to '{separator.join(schema.required)}'. If not, add that above "
-                "it."
-            )
-            warnings.warn(message, DataWarning, stacklevel=2)
+    if not (opening := list(itertools.islice(filled, 1))):
+        return
+    with contextlib.suppress(InputError):  # The reader reports that row.
+        opening.extend(itertools.islice(filled, _ROWS_COMPARED))
+    first, *others = (cells for _, cells in opening)
+    has_names = all(cell.isidentifier() and len(cell) > 2 for cell in first if cell)
+    digits = (
+        [any(map(str.isdigit, x)) for x in column] for column in zip(first, *others, strict=False)
+    )
+    heads_numbers = len(others) > 2 and any(all(below) and not top for top, *below in digits)
+    if heads_numbers or (has_names and not is_numbered):
+        remedy = f"change it to '{separator.join(schema.required)}'. If not, add that above it"
+        message = (
+            f"{opening[0][0].place}: '{separator.join(first)}' is read as an example. If it is a "
+            f"header, {'choose the columns by their headings' if is_numbered else remedy}."
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)

@@ -17,7 +17,6 @@ from tfkit.corpora.split import FileAccount, Reason, Split, describe_files
 from tfkit.corpora.text import FROM_PYTHON, Line, read_lines
 from tfkit.errors import DataError, DataWarning
 from tfkit.files import sha256
-from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Recipe
 
@@ -28,13 +27,13 @@ Splits = dict[str, Split[Any]]
 
 
 def read_parts(
-    recipe: Recipe, config: Config, files: list[Path], name: str, splitter: Splitter | None = None
+    recipe: Recipe, config: Config, files: list[Path], name: str, **more_options: Any
 ) -> Splits:
     """Return the records as the split `name`, but for those that name another split."""
     parts: dict[str, Records[Any]] = collections.defaultdict(Records)
     files = files if config.data.reader else recipe.files_to_read(files, config)
     main = Split(files, parts[name])
-    options = dataclasses.replace(Options.of(config.data.model_dump()), splitter=splitter)
+    options = dataclasses.replace(Options.of(config.data.model_dump()), **more_options)
     depended_on: list[bytes] = []
     by_format = collections.defaultdict(list)
     openings: dict[tuple[str, ...], Path] = {}

@@ -20,7 +20,6 @@ from tfkit.display import MOST_EXAMPLES, counted
 from tfkit.errors import DataError, DataWarning, UsageError
 from tfkit.files import sha256
 from tfkit.runs.reading import Splits, read_parts
-from tfkit.segmentation.splitter import Splitter
 from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Recipe, Vocabularies
 from tfkit.validation.findings import Report, summarise
@@ -122,10 +121,10 @@ def corpus_files(recipe: Recipe, config: Config) -> list[IsCorpusFile]:
 
 
 def read_split(
-    recipe: Recipe, config: Config, files: list[Path], name: str, splitter: Splitter | None = None
+    recipe: Recipe, config: Config, files: list[Path], name: str, **more_options: Any
 ) -> Split[Any]:
     """The usable records of the files, or of their part that is marked `name` if there is one."""
-    parts = read_parts(recipe, config, files, name, splitter)
+    parts = read_parts(recipe, config, files, name, **more_options)
     split = parts.pop(name)
     if split.records:
         split.notes.update({f"marked {other}": len(part.records) for other, part in parts.items()})

@@ -90,7 +90,7 @@ class TrainedRun:
         config = self.config.model_copy(
             update={"data": self.config.data.model_copy(update=test["layout"])}
         )
-        return splits.read_split(self.recipe, config, files, "test", splitter)
+        return splits.read_split(self.recipe, config, files, "test", splitter=splitter)
 
     def cached_file(self, name: str, make: Callable[[], Iterable[str]]) -> Path:
         path = self.folder.path / "decoding" / name
@@ -146,7 +146,9 @@ class TrainedRun:
         splitter = self.splitter if as_predicted else None
         if data:
             files = [file for path in data for file in self._files_to_score(path)]
-            split = splits.read_split(self.recipe, self.config, files, "test", splitter)
+            split = splits.read_split(
+                self.recipe, self.config, files, "test", splitter=splitter, takes_own_names=True
+            )
         else:
             split = self.read_test(splitter)
         splits.require_well_formed(split)

@@ -30,10 +30,16 @@ def is_corpus_file(path: Path) -> bool:
     return has_usual_name(path) or bool(_DICTIONARY.fullmatch(path.name)) or sides.is_a_side(path)
 
 
-def has_both_sides(reading: Reading) -> bool:
-    """Whether a file to predict on is a corpus, and not a list of sources."""
+def is_a_list(reading: Reading) -> bool:
+    """Whether a file to predict on is plain text, with a source on each line."""
     is_table = rows.has_header(reading) or reading.mostly(lambda text: "\t" in text)
-    return is_table or json_objects.is_json(reading) or reading.suffix in (".dict", ".lex")
+    is_named = reading.suffix in (".csv", ".tsv", ".dict", ".lex")
+    return not (is_table or is_named or json_objects.is_json(reading))
+
+
+def read_sources(reading: Reading) -> Iterator[Pair]:
+    """As `read_pairs`, but a table or a JSON file need not have the targets."""
+    return read_pairs(rows.without_targets(reading) or reading)
 
 
 def files_to_read(files: Iterable[Path], options: Options) -> list[Path]:

@@ -1,5 +1,6 @@
 """Files with a pair in each row: tables, and JSON."""
 
+import dataclasses
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -7,7 +8,7 @@ from typing import Any
 
 from tfkit.corpora import fields, json_objects, table
 from tfkit.corpora.fields import Fields, Schema
-from tfkit.corpora.reading import Reading
+from tfkit.corpora.reading import Column, Reading
 from tfkit.corpora.seq2seq import sides
 from tfkit.corpora.seq2seq.pair import Pair, pair_of
 from tfkit.corpora.text import Line
@@ -27,6 +28,7 @@ _SCHEMA = Schema(
     {"features": ("features", "msd"), **fields.SPLIT},
     re.compile(r"^(instruction|prefix|context|tags?)$|(target|reference|output)_?\d"),
 )
+_SOURCES = _SCHEMA._replace(required={"source": _SCHEMA.required["source"]}, lists_words=True)
 _LAYOUT = (
     'Write {"source": "...", "target": "..."}, or name the keys in data.source and data.target.'
 )
@@ -34,7 +36,26 @@ _LANGUAGE = re.compile("[a-z]{2}([-_][a-z]{2,4})?", re.IGNORECASE)
 
 
 def has_header(reading: Reading) -> bool:
-    return table.header_of(reading, _SCHEMA) is not None
+    return table.header_of(reading, _schema(reading)) is not None
+
+
+def without_targets(reading: Reading) -> Reading | None:
+    """Return a reading of the sources alone, if it is plain where they are."""
+    columns = {role: x for role, x in reading.options.columns.items() if role != "target"}
+
+    def read_as(format: str, columns: Mapping[str, Column]) -> Reading:
+        options = dataclasses.replace(reading.options, columns=columns, format=format)
+        return Reading(reading.path, options, strict=reading.is_strict, unlabelled=True)
+
+    if json_objects.is_json(reading):
+        return read_as("auto", columns)
+    if reading.suffix not in (".csv", ".tsv"):
+        return None
+    if has_header(alone := read_as("table", columns)):
+        return alone
+    if not table.fitting_separators(reading, counts_blanks=True):
+        return read_as("table", {})
+    return alone if isinstance(columns.get("source"), int) else None
 
 
 def read_table(reading: Reading) -> Iterator[Pair]:
@@ -42,14 +63,16 @@ def read_table(reading: Reading) -> Iterator[Pair]:
     has_tabs = reading.suffix == ".tsv" or reading.mostly(lambda text: "\t" in text)
     if reading.sample and not has_header(reading):
         _require_columns(reading, has_tabs)
-    for line, row in table.read_table(reading, _SCHEMA, headless="\t" if has_tabs else ","):
+    for line, row in table.read_table(
+        reading, _schema(reading), headless="\t" if has_tabs else ","
+    ):
         with reading.row():
             yield from _pairs(line, row)
 
 
 def read_json(reading: Reading) -> Iterator[Pair]:
     """An entry is an object, which may hold its sides in `translation`, or a list of two texts."""
-    parts = Fields(reading, _SCHEMA)
+    parts = Fields(reading, schema := _schema(reading))
     for line, entry in json_objects.entries(reading, _LAYOUT):
         with reading.row():
             if isinstance(entry, list) and len(entry) == 2:
@@ -58,18 +81,23 @@ def read_json(reading: Reading) -> Iterator[Pair]:
             if isinstance(entry.get("translation"), dict):
                 entry |= entry.pop("translation")
             row = parts(line, entry)
-            if missing := [side for side in _SCHEMA.required if side not in row]:
+            if missing := [side for side in schema.required if side not in row]:
                 raise line.error(f"none of {', '.join(entry)} is the {missing[0]}. {_LAYOUT}")
             yield from _pairs(line, row)
 
 
+def _schema(reading: Reading) -> Schema:
+    return _SOURCES if reading.is_unlabelled else _SCHEMA
+
+
 def _pairs(line: Line, row: Mapping[str, Any]) -> list[Pair]:
     """Features follow the source. A list of targets gives a pair for each."""
-    given, targets = [row["source"], row.get("features") or ""], row["target"]
-    targets = targets if isinstance(targets, list) else [targets]
+    given, targets = [row["source"], row.get("features") or ""], row.get("target", "")
+    is_list = isinstance(targets, list)
+    targets = targets if is_list else [targets]
     if wrong := [x for x in (*given, *targets) if not isinstance(x, str)]:
         raise line.error(f"{json.dumps(wrong[0])[:40]} is not text. Put quotation marks around it.")
-    if isinstance(row["target"], list) and len(targets) > 1 and all(len(x) < 4 for x in targets):
+    if is_list and len(targets) > 1 and all(len(x) < 4 for x in targets):
         raise line.error(
             "the target is a list of short texts, which may be its tokens or its references. Join "
             "tokens with spaces, or give each reference a line of its own."

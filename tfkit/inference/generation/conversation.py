@@ -12,8 +12,8 @@ from tfkit.inference.predictor import Given
 class Conversation:
     """A conversation, as `Run.conversation` returns it. The model reads its last turns.
 
-    Where the model samples, a prompt that is repeated gets a new reply, and the same conversation
-    under the same seed gets the same replies.
+    Where the model samples, a prompt that is repeated has its reply drawn afresh, and the same
+    conversation under the same seed gets the same replies.
 
     Args:
         predictor: The chatbot's.
