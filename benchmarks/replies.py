@@ -1,5 +1,9 @@
-"""Times replies as `tfkit chat` makes them, to prompts that each have a new length."""
+"""Times replies as `tfkit chat` makes them: `python -m benchmarks.replies RUN [FILE]`.
 
+The prompts are the file's first lines. With no file, each is a word longer than the last.
+"""
+
+import itertools
 import statistics
 import sys
 import time
@@ -7,19 +11,25 @@ from pathlib import Path
 
 import tfkit
 from tfkit.cli.prediction import is_pretrained
+from tfkit.corpora.text import read_lines
 
 PROMPTS = Path(__file__).parents[1] / "recipes" / "chatbot" / "prompts.txt"
 MOST_MILLISECONDS, PRETRAINED_MEDIAN_MILLISECONDS = 100, 1000
 
 
-def main(folder: str) -> None:
+def prompts_in(file: str | None) -> list[str]:
+    words = PROMPTS.read_text(encoding="utf-8").split()
+    if file:
+        return [line.text for line in itertools.islice(read_lines(Path(file)), len(words))]
+    return [" ".join(words[-1 - length :]) for length in range(len(words))]
+
+
+def main(folder: str, file: str | None = None) -> None:
     is_large = is_pretrained(Path(folder))
     tfkit.configure_process(allocator=False, inline_ops=not is_large)
     run = tfkit.load(folder, {"decoding.beam_width": 5})
-    words = PROMPTS.read_text(encoding="utf-8").split()
     times = []
-    for length in range(len(words)):
-        prompt = " ".join(words[-1 - length :])
+    for prompt in prompts_in(file):
         began = time.perf_counter()
         run.predict(prompt)
         times.append(1000 * (time.perf_counter() - began))

@@ -24,7 +24,7 @@ from tfkit.pretrained.weights import opened_weights
 from tfkit.recipes.chatbot.config import ChatModel
 from tfkit.store.examples import Example
 from tfkit.tasks.generation.examples import Spelling
-from tfkit.tasks.generation.network import Network, shifted
+from tfkit.tasks.generation.network import Network, first_rows, shifted
 
 _RARE_DRAWN = 1024
 
@@ -149,7 +149,7 @@ class Gpt2Network(Network):
             places = tf.gather(lengths, packing.places[:, 0]) + tf.shape(caches[0][0])[3]
             x = self.embeddings(packing.pack(latest), places)
             for decoder, prefix, cache in zip(self.decoders, prefixes, caches, strict=True):
-                x, cache = decoder.step(x, packing, cache, prefix=prefix)
+                x, cache = decoder.step(x, packing, cache, prefix=first_rows(prefix, latest))
                 new_caches.append(cache)
             # For a few rows, TensorFlow takes up to seven times as long to transpose the table.
             logits = tf.transpose(tf.matmul(self.embeddings.tokens, x, transpose_b=True))

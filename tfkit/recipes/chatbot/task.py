@@ -13,12 +13,13 @@ import tensorflow as tf
 
 from tfkit.corpora.chat.pair import Pair
 from tfkit.export.serving import Serving, trace
-from tfkit.features.spellers import END_ID, PADDING_ID
 from tfkit.inference.backend import Card
 from tfkit.inference.generation.predictor import Request
 from tfkit.inference.generation.results import ChatResult
+from tfkit.ops.generation import Step
 from tfkit.pipelines.bucketing import bucket
 from tfkit.recipes.chatbot import scoring
+from tfkit.recipes.chatbot.anti_lm import no_prompts, penalised
 from tfkit.recipes.chatbot.config import PRETRAINED, ChatConfig, ChatDecoding
 from tfkit.recipes.chatbot.pretrained import Gpt2Network, Gpt2Spelling
 from tfkit.recipes.chatbot.spelling import pretrained_files, spelling_of
@@ -62,27 +63,20 @@ class ChatTask(GenerationTask):
             chance = tf.random.stateless_uniform([tf.shape(prompt)[0], 1], seed)
             is_hidden = chance < self._config.model.prompt_dropout
             return {
-                "prompt": tf.where(is_hidden, _no_prompts(prompt), prompt),
+                "prompt": tf.where(is_hidden, no_prompts(prompt), prompt),
                 "reply": reply,
             }, reply
 
         adapt = self.model.adapt if isinstance(self.model, Gpt2Network) else None
         return dataclasses.replace(super().training_data(records), batch=batch, adapt=adapt)
 
-    def search_rules(self, ids: tf.Tensor) -> dict[str, Any]:
-        """The prior is the model with no prompt. It finds broken text far less likely than does a
-        model that can copy, so without a floor its term would reward scraps of the prompt."""
-        decoding = self.decoding
-        if decoding.method != "beam" or not decoding.anti_lm_weight:
-            return {"max_length": decoding.max_length}
-        step, first_state = self.model.generator(_no_prompts(ids[:, :1]))
+    def max_length(self, ids: tf.Tensor) -> int:
+        return self.decoding.max_length
 
-        def floored(latest: tf.Tensor, state: Any) -> tuple[tf.Tensor, Any]:
-            log_probs, state = step(latest, state)
-            return tf.maximum(log_probs, tf.math.log(decoding.anti_lm_floor)), state
-
-        prior = {"prior_weight": decoding.anti_lm_weight, "prior_steps": decoding.anti_lm_steps}
-        return {"max_length": decoding.max_length, "prior": (floored, first_state), **prior}
+    def generator(self, ids: tf.Tensor) -> tuple[Step, Any]:
+        if self.decoding.method == "beam" and self.decoding.anti_lm_weight:
+            return penalised(self.model, ids, self.decoding)
+        return super().generator(ids)
 
     def outputs(self, text: tf.Tensor, written: Written) -> Outputs:
         best = {"reply": written.texts[:, 0], "reply_ids": written.ids[:, 0]}
@@ -168,9 +162,3 @@ class ChatTask(GenerationTask):
             log_probs[positions] = self._log_probs(*map(tf.constant, sides))["log_probs"]
             lengths[positions] = np.stack([np.count_nonzero(x, axis=1) for x in sides], axis=1)
         return log_probs, lengths
-
-
-def _no_prompts(like: tf.Tensor) -> tf.Tensor:
-    """The end mark alone. Even an empty prompt has a space before its mark, in learnt subwords."""
-    first = tf.range(tf.shape(like)[1]) == 0
-    return tf.where(first, END_ID, tf.fill(tf.shape(like), PADDING_ID))

@@ -47,10 +47,10 @@ class Seq2SeqTask(GenerationTask):
         embedding = self.model.embedding
         return [Growth(embedding.own, like=END_ID), Growth(embedding.bias, END_ID, is_lowered=True)]
 
-    def search_rules(self, ids: tf.Tensor) -> dict[str, Any]:
+    def max_length(self, ids: tf.Tensor) -> int | tf.Tensor:
         lengths = tf.math.count_nonzero(ids, axis=1, dtype=tf.float32)
         following = tf.cast(tf.math.ceil(self._slope * lengths), tf.int32) + self._intercept
-        return {"max_length": self.decoding.max_length or following}
+        return self.decoding.max_length or following
 
     def outputs(self, text: tf.Tensor, written: Written) -> Outputs:
         best = {"output": written.texts[:, 0], "is_cut": written.is_cut[:, 0]}

@@ -5,28 +5,26 @@ from typing import Any
 import tensorflow as tf
 
 from tfkit.features.spellers import END_ID
-from tfkit.ops.generation import Hypotheses, beam_search, sample
+from tfkit.ops.generation import Hypotheses, Step, beam_search, sample
 from tfkit.tasks.generation.config import GenerationDecoding
-from tfkit.tasks.generation.network import Network
 
 
 def generate(
-    model: Network,
-    ids: tf.Tensor,
+    step: Step,
+    state: Any,
     config: GenerationDecoding,
     max_length: int | tf.Tensor,
     seeds: tf.Tensor,
-    **of_beam: Any,
 ) -> Hypotheses:
-    """Write `config.hypotheses` outputs for each of the sources [B, S]. `seeds` are [B, 2]."""
+    """Write `config.hypotheses` outputs for each row of the first `state`. `seeds` are [B, 2]."""
     rules: dict[str, Any] = {"start": END_ID, "end": END_ID, "min_length": 1}
     rules |= {"max_length": max_length, "no_repeat_ngram": config.no_repeat_ngram}
     if config.method == "sample":
         rules |= config.model_dump(include={"temperature", "top_k", "top_p"})
-        return sample(*model.generator(ids), seeds, count=config.hypotheses, **rules)
+        return sample(step, state, seeds, count=config.hypotheses, **rules)
     if config.method == "beam":
-        rules |= {"length_reward": config.length_reward, **of_beam}
-    return beam_search(*model.generator(ids), beam_width=config.hypotheses, **rules)
+        rules["length_reward"] = config.length_reward
+    return beam_search(step, state, beam_width=config.hypotheses, **rules)
 
 
 def seeds_of(texts: tf.Tensor, seed: int | tf.Tensor) -> tf.Tensor:

@@ -20,7 +20,14 @@ from tfkit.ops.generation import Step
 from tfkit.ops.lstm import Weights, lstm_step
 from tfkit.ops.normalisation import rms_normalised
 from tfkit.tasks.generation.config import GenerationModel
-from tfkit.tasks.generation.network import NEVER, Network, TiedEmbedding, shifted, with_ones
+from tfkit.tasks.generation.network import (
+    NEVER,
+    Network,
+    TiedEmbedding,
+    first_rows,
+    shifted,
+    with_ones,
+)
 
 _KEY_SIZE = 64
 _MATCH_SCALE = 5.0
@@ -111,11 +118,12 @@ class LstmNetwork(Network):
 
     def generator(self, source: tf.Tensor) -> tuple[Step, Any]:
         vectors, outputs = self.embedding.tables()
-        encoded = self._encode(source, vectors, training=False)
+        all_encoded = self._encode(source, vectors, training=False)
         rows, size = tf.shape(source)[0], outputs.shape[0]
         outputs = tf.transpose(outputs)
 
         def step(latest: tf.Tensor, states: Any) -> tuple[tf.Tensor, Any]:
+            encoded = first_rows(all_encoded, latest)
             x, new_states = tf.gather(vectors, latest) + encoded.summary, []
             for depth, (decoder, state) in enumerate(zip(self.decoders, states, strict=True)):
                 weights = Weights(*decoder.cell.trainable_weights)
@@ -129,7 +137,7 @@ class LstmNetwork(Network):
             slots = tf.reshape(tf.range(tf.size(latest)), tf.shape(latest))[..., None] * size
             probs = tf.tensor_scatter_nd_add(
                 tf.reshape(shares[..., :1] * tf.nn.softmax(logits), [-1]),
-                tf.reshape(slots + source[:, None, :], [-1, 1]),
+                tf.reshape(slots + encoded.ids[:, None, :], [-1, 1]),
                 tf.reshape(shares[..., 1:], [-1]),
             )
             return tf.math.log(tf.reshape(probs, tf.shape(logits))), new_states

@@ -39,7 +39,8 @@ class Network(Model):
         raise NotImplementedError
 
     def generator(self, source: tf.Tensor) -> tuple[Step, Any]:
-        """Return the step function and the first state of a search."""
+        """Return the step function and the first state of a search. A step may be given just the
+        first rows."""
         raise NotImplementedError
 
     def attention(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
@@ -91,6 +92,10 @@ class TiedEmbedding(keras.layers.Layer):
         if self._forms is None:
             return tf.convert_to_tensor(self.own)
         return self.own + tf.gather(self.shared.value, self._forms)
+
+
+def first_rows(nest: Any, like: tf.Tensor) -> Any:
+    return tf.nest.map_structure(lambda x: x[: tf.shape(like)[0]], nest)
 
 
 def shifted(ids: tf.Tensor) -> tf.Tensor:

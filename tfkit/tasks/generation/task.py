@@ -12,6 +12,7 @@ import tensorflow as tf
 from tfkit.export.serving import Serving
 from tfkit.features.spellers import PADDING_ID
 from tfkit.inference.backend import Card
+from tfkit.ops.generation import Step
 from tfkit.tasks.generation import examples
 from tfkit.tasks.generation.config import GenerationConfig, GenerationDecoding
 from tfkit.tasks.generation.decoding import generate, seeds_of
@@ -57,8 +58,8 @@ class GenerationTask(Task):
     def texts_of(self, record: Any) -> Texts: ...
 
     @abc.abstractmethod
-    def search_rules(self, ids: tf.Tensor) -> dict[str, Any]:
-        """Return the `max_length` for sources [B, S], and any more arguments of a beam search."""
+    def max_length(self, ids: tf.Tensor) -> int | tf.Tensor:
+        """Return the most symbols in an output, for all the sources [B, S] or for each."""
 
     @abc.abstractmethod
     def outputs(self, text: tf.Tensor, written: Written) -> Outputs:
@@ -74,18 +75,19 @@ class GenerationTask(Task):
     def training_data(self, records: Sequence[Any]) -> TrainingData:
         return examples.training_data(self.spelling, self.texts_of, self.sides, self.buckets)
 
+    def generator(self, ids: tf.Tensor) -> tuple[Step, Any]:
+        """Return the step function that the search follows, and its first state."""
+        return self.model.generator(ids)
+
     def write(
         self, text: tf.Tensor, decoding: GenerationDecoding, seed: tf.Tensor | None = None
     ) -> Written:
         ids = self.spelling.sources(text).to_tensor(PADDING_ID)
-        seeds, rules = (
-            seeds_of(text, decoding.seed if seed is None else seed),
-            self.search_rules(ids),
-        )
-        found = generate(self.model, ids, decoding, seeds=seeds, **rules)
+        seeds = seeds_of(text, decoding.seed if seed is None else seed)
+        found = generate(*self.generator(ids), decoding, most := self.max_length(ids), seeds)
         real = tf.sequence_mask(found.lengths + 1, tf.shape(found.tokens)[2])
         tokens = tf.where(real, found.tokens, PADDING_ID)
-        is_cut = found.lengths >= tf.reshape(rules["max_length"], [-1, 1])
+        is_cut = found.lengths >= tf.reshape(most, [-1, 1])
         return Written(ids, tokens, self.spelling.target.decode(tokens), found.scores, is_cut)
 
     def serving(self) -> Serving:

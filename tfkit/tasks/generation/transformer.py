@@ -14,7 +14,7 @@ from tfkit.ops.generation import Step
 from tfkit.pretrained.decoder import TransformerDecoder
 from tfkit.pretrained.transformer import Memory, NormFirstEncoder, Packing, layer_norm
 from tfkit.tasks.generation.config import GenerationModel
-from tfkit.tasks.generation.network import Network, TiedEmbedding, shifted, with_ones
+from tfkit.tasks.generation.network import Network, TiedEmbedding, first_rows, shifted, with_ones
 
 _EPSILON = 1e-5
 _LONGEST_WAVE = 1000
@@ -60,7 +60,7 @@ class TransformerNetwork(Network):
             position = tf.shape(caches[0][0])[3:4]
             x = tf.gather(vectors, packing.pack(latest)) + _waves(position, vectors.shape[1])
             for decoder, memory, cache in zip(self.decoders, memories, caches, strict=True):
-                x, cache = decoder.step(x, packing, cache, source=memory)
+                x, cache = decoder.step(x, packing, cache, source=first_rows(memory, latest))
                 new_caches.append(cache)
             shares = tf.nn.softmax(tf.matmul(with_ones(x), outputs, transpose_b=True))
             return packing.unpack(tf.math.log(shares)), new_caches
