@@ -1,4 +1,4 @@
-# Twenty minutes on two CPU cores. It needs the encoders extra. NOT YET SCORED: it is a starting point.
+# Twenty minutes on two CPU cores. It needs the encoders extra.
 recipe: chatbot
 pipeline: ../../pipelines/self-dialogue.yaml
 model:

@@ -1,4 +1,4 @@
-# The recipe's defaults, for twenty minutes on two CPU cores. NOT YET SCORED.
+# The recipe's defaults, for twenty minutes on two CPU cores.
 recipe: seq2seq
 pipeline: ../../pipelines/cmudict.yaml
 training:

@@ -44,7 +44,7 @@ def penalised(model: Network, ids: tf.Tensor, config: ChatDecoding) -> tuple[Ste
         )
         return gains, (taken + 1, state, prior_state)
 
-    return penalised_step, (tf.zeros_like(ids[:, 0]), *_halves(first_states))
+    return penalised_step, (tf.zeros(tf.shape(ids)[:1], tf.int32), *_halves(first_states))
 
 
 def _halves(nest: Any) -> tuple[Any, ...]:
