@@ -1,7 +1,7 @@
-"""Times an SRL and an ASR epoch beside the same models in stock Keras and in PyTorch.
+"""Times each recipe's epoch beside the same model in PyTorch: `python -m benchmarks.epochs DATA`.
 
-`python -m benchmarks.epochs DATA`. Every side starts from the same weights, must give the same
-loss, and trains on the recipe's own batches, in parts by turns.
+Names of recipes may follow. Every side starts from the same weights, must give the same loss, and
+trains on the recipe's own batches, in parts by turns.
 """
 
 import dataclasses
@@ -9,18 +9,24 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import keras
+import numpy as np
 
 from benchmarks.contest import Contest, Result, Rival, report
-from benchmarks.kernels import PYTORCH, STOCK
+from benchmarks.kernels import INSTALLED, PYTORCH, STOCK
 from benchmarks.problems import FORBIDDEN, Problem
 from benchmarks.sides.training import count_parts
 from tfkit.recipes import get_recipe
 from tfkit.runs.batches import TrainingBatches
 from tfkit.runs.splits import describe, load_splits, validate
+from tfkit.tasks.generation.task import GenerationTask
 
-CORPORA = {"srl": "propbank-ewt", "asr": "an4"}
+CORPORA = {"tagger": "propbank-ewt", "srl": "propbank-ewt", "asr": "an4"}
+CORPORA |= {"chatbot": "self-dialogue", "seq2seq": "cmudict"}
+_TITLES = {"srl": "SRL", "asr": "ASR"}
+_MOST_TURNS = 5
 
 
 def epoch_of(name: str, folder: Path) -> Problem:
@@ -40,19 +46,29 @@ def epoch_of(name: str, folder: Path) -> Problem:
     for step, (inputs, targets) in enumerate(batches):
         fields = inputs | (targets if isinstance(targets, dict) else {"labels": targets})
         problem |= {f"batch {step} {key}": field.numpy() for key, field in fields.items()}
-    if name == "srl":
-        problem["barred"] = FORBIDDEN * ~task.model.crf._allowed()
+    if crf := getattr(task.model, "crf", None):
+        allowed = crf._allowed() if crf.constraints else np.ones([crf.num_tags + 1] * 2, bool)
+        problem["barred"] = FORBIDDEN * ~allowed
+    if name == "chatbot":
+        problem["forms"] = cast(GenerationTask, task).spelling.target.forms
     shared = {"config": config.model_dump_json(), "vocabularies": json.dumps(vocabularies)}
     return problem | shared | {"steps": feed.steps}
 
 
-def results(data: str) -> Iterator[Result]:
-    rivals = Rival("Keras", STOCK, 2), Rival("PyTorch", PYTORCH[-1:], 1.2)
-    for name, folder in CORPORA.items():
-        problem = epoch_of(name, Path(data, folder))
-        parts = count_parts(problem)
-        with Contest(turns=max(parts, 3)) as contest:
-            for result in contest.run(f"{name.upper()} epoch", name, problem, *rivals):
+def rivals_of(name: str) -> list[Rival]:
+    side, threads = PYTORCH[-1]
+    rivals = [Rival("PyTorch", [*PYTORCH, (side, threads | {"compiled": True})], 1.5)]
+    rivals += [Rival("PyTorch with pytorch-crf", INSTALLED[-1:], 1.5)] * (name in ("tagger", "srl"))
+    rivals += [Rival("Keras", STOCK, 2)] * (name in ("srl", "asr"))
+    return [*rivals, Rival("its products alone", [(side, threads | {"only_products": True})], 0)]
+
+
+def results(data: str, *names: str) -> Iterator[Result]:
+    for name in names or CORPORA:
+        problem = epoch_of(name, Path(data, CORPORA[name]))
+        parts, title = count_parts(problem), f"{_TITLES.get(name, name.title())} epoch"
+        with Contest(turns=min(max(parts, 3), _MOST_TURNS)) as contest:
+            for result in contest.run(title, "epoch", problem, *rivals_of(name)):
                 ours, theirs = ([parts * x for x in side] for side in (result.ours, result.theirs))
                 yield dataclasses.replace(result, ours=ours, theirs=theirs)
 

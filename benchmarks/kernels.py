@@ -14,6 +14,7 @@ from benchmarks.contest import Contest, Rival, report
 from tfkit.ops.kernels import has_gpu
 
 PYTORCH = [("pytorch", {"threads": count}) for count in sorted({1, os.cpu_count() or 1})]
+INSTALLED = [(side, options | {"installed": True}) for side, options in PYTORCH]
 ADDONS = [("addons", {"xla": xla}) for xla in (False, True)]
 STOCK: list[tuple[str, dict[str, Any]]] = [("stock", {})]
 Row = tuple[str, str, Callable[[], problems.Problem], list[Rival]]
@@ -24,7 +25,7 @@ def rows() -> Iterator[Row]:
     keras, level = Rival("Keras", STOCK, 1.8), Rival("PyTorch", PYTORCH, 1)
     yield "LSTM, 32 x 100 x 256", "lstm", lambda: problems.lstm(32, 100, 256), [keras, level]
     ragged = functools.partial(problems.lstm, 32, 100, 256, shortest=10, directions=2)
-    yield "BiLSTM, 10 to 100 steps", "lstm", ragged, [Rival("PyTorch, packed", PYTORCH, 2)]
+    yield "BiLSTM, 10 to 100 steps", "lstm", ragged, [level, Rival("PyTorch, packed", INSTALLED, 2)]
     yield "LSTM, 32 x 40 x 128", "lstm", lambda: problems.lstm(32, 40, 128), [level]
     if has_gpu():
         portable = Rival("the portable kernel", [("ours", {"use_cudnn": False})], 1)
@@ -35,10 +36,11 @@ def rows() -> Iterator[Row]:
         ("Viterbi", "viterbi", problems.crf, (3, 5)),
     ]:
         for tags, target in zip((23, 106), targets, strict=True):
-            rivals = [Rival("Addons or pytorch-crf", [*ADDONS, *PYTORCH], target)]
-            if work == "crf":  # XLA cannot compile Addons' loss, but can compile its parts.
-                rivals = [Rival("Addons or pytorch-crf", [ADDONS[0], *PYTORCH], target)]
-                rivals += [Rival("Addons' parts with XLA", ADDONS[1:], 1)] * (make is problems.crf)
+            addons = ADDONS[:1] if work == "crf" else ADDONS  # XLA cannot compile Addons' loss.
+            rivals = [Rival("Addons or pytorch-crf", [*addons, *INSTALLED], target)]
+            if make is problems.crf:
+                rivals.insert(0, level)
+                rivals += [Rival("Addons' parts with XLA", ADDONS[1:], 1)] * (work == "crf")
             yield f"{title}, {tags} tags", work, functools.partial(make, 32, 50, tags), rivals
     for shape, factor in [((32, 200, 29, 60), 1.5), ((16, 150, 4300, 20), 3)]:
         rivals = [Rival("PyTorch", PYTORCH, factor), Rival("tf.nn.ctc_loss", STOCK, 2.7)]

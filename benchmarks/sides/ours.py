@@ -64,4 +64,4 @@ def epoch(problem: Problem) -> Work:
 
 
 if __name__ == "__main__":
-    serve({"lstm": lstm, "crf": crf, "viterbi": viterbi, "ctc": ctc, "srl": epoch, "asr": epoch})
+    serve({"lstm": lstm, "crf": crf, "viterbi": viterbi, "ctc": ctc, "epoch": epoch})

@@ -1,4 +1,7 @@
-"""PyTorch and pytorch-crf. Results are laid out as the other sides lay them out."""
+"""PyTorch at its best, or as `installed`: with packed sequences and pytorch-crf.
+
+Results are laid out as the other sides lay them out.
+"""
 
 import functools
 from collections.abc import Callable
@@ -7,45 +10,51 @@ from typing import Any
 import torch
 import torchcrf
 from torch.nn.utils import rnn
+from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.sides.pytorch_models import Asr, Srl
+from benchmarks.sides.pytorch_models import MODELS
+from benchmarks.sides.pytorch_parts import Crf, crf_of, lstm_of, read_both_ways
 from benchmarks.sides.serving import Problem, Work, serve
 from benchmarks.sides.training import Batch, in_parts, settings
 
+_LARGE = 1024  # The side of a product that runs at the processor's full speed.
 
-def lstm(problem: Problem) -> Work:
-    """Full rows are not packed, which lets it use oneDNN's fused kernel."""
+
+def lstm(problem: Problem, installed: bool = False) -> Work:
     x, lengths = torch.tensor(problem["x"], requires_grad=True), torch.tensor(problem["lengths"])
-    directions, units = problem["u"].shape[:2]
-    layer = torch.nn.LSTM(x.shape[2], units, batch_first=True, bidirectional=directions == 2)
-    for i, weights in enumerate(layer.all_weights):
-        values = problem["w"][i].T, problem["u"][i].T, problem["b"][i], 0 * problem["b"][i]
-        for weight, value in zip(weights, values, strict=True):
-            weight.data.copy_(torch.tensor(value))
-    trained = [weight for weights in layer.all_weights for weight in weights[:3]]
+    layers = [
+        lstm_of(*map(torch.tensor, each)) for each in zip(*map(problem.get, "wub"), strict=True)
+    ]
+    trained = [weight for layer in layers for weight in layer.all_weights[0][:3]]
+    mask = torch.tensor(problem["mask"])[..., None]
+    both = torch.nn.LSTM(x.shape[2], layers[0].hidden_size, batch_first=True, bidirectional=True)
+    for layer, suffix in zip(layers, ["", "_reverse"], strict=False):
+        for name, weight in layer.named_parameters():
+            setattr(both, name + suffix, weight)
+
+    def outputs() -> Any:
+        if len(layers) == 1:
+            return layers[0](x)[0]
+        if not installed:
+            return read_both_ways(layers, x, lengths.long()) * mask
+        packed = rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+        return rnn.pad_packed_sequence(both(packed)[0], True, total_length=x.shape[1])[0]
 
     def work() -> list[Any]:
-        if problem["mask"].all():
-            y, _ = layer(x)
-        else:
-            packed = rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
-            y, _ = rnn.pad_packed_sequence(layer(packed)[0], True, total_length=x.shape[1])
-        dx, *others = torch.autograd.grad(y.sum(), [x, *trained])
+        dx, *others = torch.autograd.grad((y := outputs()).sum(), [x, *trained])
         return [y.detach(), dx, *(gradient.t() for gradient in others)]
 
     return work
 
 
-def _crf_layer(problem: Problem) -> Any:
-    layer = torchcrf.CRF(len(problem["transitions"]), batch_first=True)
-    layer.transitions.data.copy_(torch.tensor(problem["transitions"]))
-    layer.start_transitions.data.zero_()
-    layer.end_transitions.data.zero_()
-    return layer
+def _crf_layer(problem: Problem, installed: bool) -> Any:
+    transitions = torch.tensor(problem["transitions"])
+    return crf_of(torchcrf.CRF if installed else Crf, transitions, *0 * transitions[:2])
 
 
-def crf(problem: Problem) -> Work:
-    layer, emissions = _crf_layer(problem), torch.tensor(problem["emissions"], requires_grad=True)
+def crf(problem: Problem, installed: bool = False) -> Work:
+    layer = _crf_layer(problem, installed)
+    emissions = torch.tensor(problem["emissions"], requires_grad=True)
     tags, mask = torch.tensor(problem["tags"]).long(), torch.tensor(problem["mask"])
 
     def work() -> list[Any]:
@@ -55,15 +64,14 @@ def crf(problem: Problem) -> Work:
     return work
 
 
-def viterbi(problem: Problem) -> Work:
-    layer = _crf_layer(problem)
+def viterbi(problem: Problem, installed: bool = False) -> Work:
+    layer = _crf_layer(problem, installed)
     emissions, mask = torch.tensor(problem["emissions"]), torch.tensor(problem["mask"])
 
     def work() -> list[Any]:
         with torch.inference_mode():
-            return [
-                [row + [0] * (mask.shape[1] - len(row)) for row in layer.decode(emissions, mask)]
-            ]
+            tags = layer.decode(emissions, mask)
+        return [[row + [0] * (mask.shape[1] - len(row)) for row in tags] if installed else tags]
 
     return work
 
@@ -79,36 +87,61 @@ def ctc(problem: Problem) -> Work:
     return work
 
 
-def epoch(problem: Problem) -> Work:
-    model, training = (
-        {"srl": Srl, "asr": Asr}[settings(problem)["recipe"]](problem),
-        settings(problem)["training"],
-    )
+def epoch(problem: Problem, installed: bool = False, compiled: bool = False) -> Work:
+    training, (model, loss) = settings(problem)["training"], _model(problem, installed)
+    if compiled:
+        model.compile(dynamic=True)
     optimizer = torch.optim.AdamW(
         model.parameters(), weight_decay=training["weight_decay"], fused=True
     )
-
-    def loss(batch: Batch) -> Any:
-        return model({name: torch.from_numpy(x) for name, x in batch.items()})
 
     def train(batches: list[Batch]) -> None:
         model.train()
         for batch in batches:
             optimizer.zero_grad()
             loss(batch).backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), training["clip_norm"])
+            torch.nn.utils.clip_grad_norm_(model.parameters(), training["clip_norm"], foreach=True)
             optimizer.step()
 
-    model.eval()
     return in_parts(problem, torch.no_grad()(loss), train)
 
 
-def _on_threads(builder: Callable[[Problem], Work], problem: Problem, threads: int) -> Work:
+def products(problem: Problem) -> Work:
+    """As many multiplications as an epoch's matrix products have, but in large products."""
+    (_, loss), factor, counts = _model(problem), torch.rand(_LARGE, _LARGE), {}
+
+    def train(batches: list[Batch]) -> None:
+        total = 0
+        for batch in batches:
+            if (shape := str([x.shape for x in batch.values()])) not in counts:
+                # oneDNN's LSTM would hide its products.
+                with torch.backends.mkldnn.flags(False), FlopCounterMode(display=False) as counter:
+                    loss(batch).backward()
+                counts[shape] = counter.get_total_flops()
+            total += counts[shape]
+        for _ in range(round(total / (2 * _LARGE**3))):
+            factor @ factor
+
+    return in_parts(problem, torch.no_grad()(loss), train)
+
+
+def _model(problem: Problem, installed: bool = False) -> tuple[Any, Callable[[Batch], Any]]:
+    model = MODELS[settings(problem)["recipe"]](problem, crf=torchcrf.CRF if installed else Crf)
+    return model.eval(), lambda batch: model({k: torch.from_numpy(x) for k, x in batch.items()})
+
+
+def _epoch_or_products(problem: Problem, only_products: bool = False, **options: bool) -> Work:
+    return products(problem) if only_products else epoch(problem, **options)
+
+
+def _on_threads(
+    builder: Callable[..., Work], problem: Problem, threads: int, **options: bool
+) -> Work:
     torch.set_num_threads(threads)
-    return builder(problem)
+    return builder(problem, **options)
 
 
 if __name__ == "__main__":
     torch.set_flush_denormal(True)  # As TensorFlow does.
-    work = {"lstm": lstm, "crf": crf, "viterbi": viterbi, "ctc": ctc, "srl": epoch, "asr": epoch}
+    work = {"lstm": lstm, "crf": crf, "viterbi": viterbi, "ctc": ctc, "epoch": _epoch_or_products}
     serve({name: functools.partial(_on_threads, builder) for name, builder in work.items()})

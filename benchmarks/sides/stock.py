@@ -34,4 +34,4 @@ def epoch(problem: Problem) -> Work:
 
 
 if __name__ == "__main__":
-    serve({"lstm": lstm, "ctc": ctc, "srl": epoch, "asr": epoch})
+    serve({"lstm": lstm, "ctc": ctc, "epoch": epoch})
