@@ -106,7 +106,7 @@ def beam_search(
         if prior_step:
             gains, prior_state = tf.cond(
                 t < prior_steps,
-                lambda: _less_prior(gains, prior_weight, *prior_step(latest, states[1])),
+                lambda: less_prior(gains, prior_weight, *prior_step(latest, states[1])),
                 lambda: (gains, states[1]),
             )
         gains = _allowed(gains, live.tokens, t, end, min_length, most, no_repeat_ngram)
@@ -235,7 +235,7 @@ def _best(hypotheses: Hypotheses, count: int) -> tuple[Hypotheses, tf.Tensor]:
     return _rows_of(hypotheses, kept), kept
 
 
-def _less_prior(gains: tf.Tensor, weight: float, prior: tf.Tensor, state: Any) -> Any:
+def less_prior(gains: tf.Tensor, weight: float, prior: tf.Tensor, state: Any) -> Any:
     """Subtract the weighted prior. A token that either model rules out stays ruled out."""
     prior = tf.cast(prior, tf.float32)
     return tf.where(prior > -math.inf, gains - weight * prior, -math.inf), state

@@ -43,18 +43,18 @@ def without_targets(reading: Reading) -> Reading | None:
     """Return a reading of the sources alone, if it is plain where they are."""
     columns = {role: x for role, x in reading.options.columns.items() if role != "target"}
 
-    def read_as(format: str, columns: Mapping[str, Column]) -> Reading:
+    def reading_as(format: str, columns: Mapping[str, Column]) -> Reading:
         options = dataclasses.replace(reading.options, columns=columns, format=format)
         return Reading(reading.path, options, strict=reading.is_strict, unlabelled=True)
 
     if json_objects.is_json(reading):
-        return read_as("auto", columns)
+        return reading_as("auto", columns)
     if reading.suffix not in (".csv", ".tsv"):
         return None
-    if has_header(alone := read_as("table", columns)):
+    if has_header(alone := reading_as("table", columns)):
         return alone
     if not table.fitting_separators(reading, counts_blanks=True):
-        return read_as("table", {})
+        return reading_as("table", {})
     return alone if isinstance(columns.get("source"), int) else None
 
 

@@ -1,12 +1,11 @@
 """The anti-language model: the chatbot itself, with no prompt (Li et al. 2016)."""
 
-import math
 from typing import Any
 
 import tensorflow as tf
 
 from tfkit.features.spellers import END_ID, PADDING_ID
-from tfkit.ops.generation import Step
+from tfkit.ops.generation import Step, less_prior
 from tfkit.recipes.chatbot.config import ChatDecoding
 from tfkit.tasks.generation.network import Network
 
@@ -32,7 +31,7 @@ def penalised(model: Network, ids: tf.Tensor, config: ChatDecoding) -> tuple[Ste
         )
         (own, state), (prior, prior_state) = _halves(step(*given))
         prior = tf.maximum(prior, tf.math.log(config.anti_lm_floor))
-        gains = tf.where(prior > -math.inf, own - config.anti_lm_weight * prior, -math.inf)
+        gains, prior_state = less_prior(own, config.anti_lm_weight, prior, prior_state)
         return gains, state, prior_state
 
     def penalised_step(latest: tf.Tensor, states: Any) -> tuple[tf.Tensor, Any]:
