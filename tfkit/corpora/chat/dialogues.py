@@ -9,6 +9,7 @@ from tfkit.corpora.chat.pair import Pair, replies_of
 from tfkit.corpora.fields import Fields, Schema
 from tfkit.corpora.headers import heading
 from tfkit.corpora.reading import Reading
+from tfkit.corpora.table_header import header_of
 from tfkit.corpora.text import Line
 from tfkit.errors import DataError
 
@@ -133,7 +134,7 @@ def read_numbered(reading: Reading) -> Iterator[Pair]:
 
 
 def has_turn_rows(reading: Reading) -> bool:
-    found = table.header_of(reading, _TURN_ROWS)
+    found = header_of(reading, _TURN_ROWS)
     return found is not None and {"reply", "response", "answer"}.isdisjoint(found[0].headings)
 
 

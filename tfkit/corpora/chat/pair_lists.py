@@ -10,6 +10,8 @@ from tfkit.corpora import fields, parallel, table
 from tfkit.corpora.chat.pair import Pair, pairs_of
 from tfkit.corpora.fields import Schema
 from tfkit.corpora.reading import Reading
+from tfkit.corpora.separators import fitting_separators
+from tfkit.corpora.table_header import header_of
 from tfkit.corpora.text import Line, readable_lines
 from tfkit.errors import DataError
 
@@ -78,13 +80,13 @@ def is_table(reading: Reading) -> bool:
     if reading.is_first_version:
         return False
     is_asked = reading.options.columns or reading.options.separator
-    return bool(is_asked or any(table.header_of(reading, x) for x in schemas(reading)))
+    return bool(is_asked or any(header_of(reading, x) for x in schemas(reading)))
 
 
 def read_table(reading: Reading) -> Iterator[Pair]:
     """A header names the columns. Without one there are two."""
     *_, plain = options = schemas(reading)
-    schema = next((x for x in options if table.header_of(reading, x)), plain)
+    schema = next((x for x in options if header_of(reading, x)), plain)
     separator = "," if reading.suffix != ".tsv" and not _has_tabs(reading) else "\t"
     rows = table.read_table(reading, schema, headless=separator)
     sample = list(itertools.islice(rows, _LINES_SAMPLED))
@@ -135,7 +137,7 @@ def _require_prompts(reading: Reading, cells: list[str]) -> None:
 
 def _require_no_columns_or_partner(reading: Reading) -> None:
     remedy = "or set data.format=lines if prompts and replies are on alternate lines."
-    for separator in table.fitting_separators(reading, width=2):
+    for separator in fitting_separators(reading, width=2):
         # Ordinary sentences have a comma often enough, but then a space follows it.
         is_prose = separator == "," and reading.mostly(lambda text: ", " in text)
         if len(reading.sample) > 2 and not is_prose:

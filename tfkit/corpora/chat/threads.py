@@ -6,6 +6,7 @@ from tfkit.corpora import json_objects, table
 from tfkit.corpora.chat.pair import BOTS, MAX_CONTEXT, Pair, pairs_of
 from tfkit.corpora.fields import Fields, Schema
 from tfkit.corpora.reading import Reading
+from tfkit.corpora.table_header import header_of
 from tfkit.corpora.text import Line
 
 _MESSAGE = Schema(
@@ -43,7 +44,7 @@ def read_threads(reading: Reading) -> Iterator[Pair]:
 
 def is_ubuntu(reading: Reading) -> bool:
     has_marks = reading.mostly(lambda text: "__eou__" in text)
-    return has_marks and table.header_of(reading, _UBUNTU) is not None
+    return has_marks and header_of(reading, _UBUNTU) is not None
 
 
 def read_ubuntu(reading: Reading) -> Iterator[Pair]:

@@ -9,8 +9,10 @@ from typing import Any
 from tfkit.corpora import fields, json_objects, table
 from tfkit.corpora.fields import Fields, Schema
 from tfkit.corpora.reading import Column, Reading
+from tfkit.corpora.separators import fitting_separators
 from tfkit.corpora.seq2seq import sides
 from tfkit.corpora.seq2seq.pair import Pair, pair_of
+from tfkit.corpora.table_header import header_of
 from tfkit.corpora.text import Line
 
 _SCHEMA = Schema(
@@ -36,7 +38,7 @@ _LANGUAGE = re.compile("[a-z]{2}([-_][a-z]{2,4})?", re.IGNORECASE)
 
 
 def has_header(reading: Reading) -> bool:
-    return table.header_of(reading, _schema(reading)) is not None
+    return header_of(reading, _schema(reading)) is not None
 
 
 def without_targets(reading: Reading) -> Reading | None:
@@ -53,7 +55,7 @@ def without_targets(reading: Reading) -> Reading | None:
         return None
     if has_header(alone := reading_as("table", columns)):
         return alone
-    if not table.fitting_separators(reading, counts_blanks=True):
+    if not fitting_separators(reading, counts_blanks=True):
         return reading_as("table", {})
     return alone if isinstance(columns.get("source"), int) else None
 
@@ -110,7 +112,7 @@ def _require_columns(reading: Reading, has_tabs: bool) -> None:
     options = reading.options
     if not (has_tabs or reading.suffix == ".csv" or options.separator):
         # Sentences have a comma often enough, but then a space follows it.
-        separators = set(table.fitting_separators(reading))
+        separators = set(fitting_separators(reading))
         if not separators - ({","} if reading.mostly(lambda text: ", " in text) else set()):
             raise sides.no_direction(reading)
     cells = re.split(r"\s*[\t,;|]\s*", reading.first.text.replace('"', ""))

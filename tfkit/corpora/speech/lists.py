@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfkit.corpora.reading import Reading
+from tfkit.corpora.separators import describe
 from tfkit.corpora.speech.audio import is_audio, locate
 from tfkit.corpora.speech.manifests import AUDIO_FOLDERS, channel, has_header, seconds
 from tfkit.corpora.speech.utterance import Clip, Utterance
-from tfkit.corpora.table import describe
 from tfkit.corpora.text import Line
 from tfkit.errors import DataError
 

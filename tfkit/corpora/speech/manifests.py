@@ -14,6 +14,7 @@ from tfkit.corpora.reading import Reading
 from tfkit.corpora.records import Records
 from tfkit.corpora.speech.audio import Recordings, locate
 from tfkit.corpora.speech.utterance import Clip, Utterance
+from tfkit.corpora.table_header import header_of
 from tfkit.corpora.text import Line
 from tfkit.errors import DataError
 
@@ -66,7 +67,7 @@ AUDIO_FOLDERS = ("clips", "wavs", "wav", "audio")
 
 def _schema(reading: Reading) -> Schema:
     if reading.is_unlabelled:
-        first = table.header_of(reading, _AUDIO_SCHEMA)
+        first = header_of(reading, _AUDIO_SCHEMA)
         is_first = first and first[0].line.place == reading.first.place
         return _AUDIO_SCHEMA if is_first else _SCHEMA
     return _FIRST_SCHEMA if reading.is_first_version else _SCHEMA
@@ -79,7 +80,7 @@ def read_json(reading: Reading) -> Iterator[Utterance]:
 
 
 def has_header(reading: Reading) -> bool:
-    found = table.header_of(reading, _schema(reading))
+    found = header_of(reading, _schema(reading))
     is_first = found and found[0].line.place == reading.first.place
     return bool(is_first or (found and not reading.is_first_version))
 

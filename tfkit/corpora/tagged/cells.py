@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from tfkit.corpora.headers import QUOTED, SEPARATORS
-from tfkit.corpora.table import describe
+from tfkit.corpora.separators import describe
 from tfkit.corpora.text import Line
 
 SPACES = " "
