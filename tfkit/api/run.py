@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from tfkit import extras
+from tfkit.api import opening
 from tfkit.api.keywords import Data, PathLike, Settings, explaining_flags
 from tfkit.corpora.text import Place, read_text
 from tfkit.errors import InputError, UsageError
-from tfkit.export.card import is_export, is_onnx
-from tfkit.export.loading import open_export
+from tfkit.export.card import is_export
 from tfkit.inference import streaming
 from tfkit.inference.predictor import Given, Predictor
-from tfkit.inference.predictors import open_predictor
 from tfkit.runs import host
 
 # These are imported where they are used, so that an ONNX export gives its first answer soon.
@@ -423,18 +422,7 @@ class Run:
 
     @functools.cached_property
     def _trained(self) -> "TrainedRun":
-        if is_export(self.path):
-            raise UsageError(f"{self.path} is an export, which only predicts. Give its run folder.")
-        if self.path.is_file() and is_export(self.path.parent):
-            raise UsageError(f"{self.path} is one file of an export. Give its folder.")
-        if self.path.is_dir():
-            extras.require_tensorflow(f"{self.path} is no export, and a run folder")
-        from tfkit.recipes import get_recipe
-        from tfkit.runs.folder import RunFolder
-        from tfkit.runs.trained import TrainedRun
-
-        folder = RunFolder(self.path)
-        return TrainedRun(folder, get_recipe(folder.facts().get("recipe")), self._overrides)
+        return opening.trained_run(self.path, self._overrides)
 
     def _predictor(self) -> Predictor[Any]:
         if self._opened is None:
@@ -452,13 +440,7 @@ class Run:
             trained = self._trained
             with host.left_as_it_was():
                 return trained.decoder.predictor
-        with contextlib.nullcontext() if is_onnx(self.path) else host.left_as_it_was():
-            backend, card = open_export(self.path)
-        if self._overrides:
-            from tfkit.api.export_settings import with_overrides
-
-            card = with_overrides(card, self._overrides, self.path)
-        return open_predictor(backend, card)
+        return opening.exported_predictor(self.path, self._overrides)
 
     def _with_keywords(self, inputs: Any, words: Any, predicates: Any) -> Any:
         """Return the dict, or the dicts, that `predict`'s keywords stand for."""
