@@ -13,6 +13,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfkit.corpora.records import in_chunks
 from tfkit.errors import DataError, UsageError
 from tfkit.features.spellers import END_ID, PADDING_ID, Speller, closed
 from tfkit.ops.generation import Step
@@ -114,8 +115,9 @@ class Gpt2Network(Network):
 
     def adapt(self, examples: Iterable[Example]) -> None:
         """Rank the subwords by their count in train."""
-        ids = np.concatenate([ids for example in examples for ids in example.values()])
-        counts = np.bincount(ids - END_ID, minlength=len(self._commonest_first))
+        counts = np.zeros(len(self._commonest_first), np.int64)
+        for chunk in in_chunks(ids for example in examples for ids in example.values()):
+            counts += np.bincount(np.concatenate(chunk) - END_ID, minlength=len(counts))
         self._commonest_first = np.argsort(-counts, kind="stable").astype(np.int32)
 
     def scores(
