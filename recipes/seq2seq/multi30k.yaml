@@ -1,4 +1,4 @@
-# A small Transformer for an hour on two CPU cores. NOT YET SCORED: it is a starting point.
+# A Transformer of the size of Wu et al.'s (2021), for an hour on two CPU cores.
 recipe: seq2seq
 pipeline: ../../pipelines/multi30k.yaml
 data:
@@ -8,13 +8,14 @@ model:
   subwords: 6000
   embedding_size: 128
   units: 256
-  layers: 3
-  encoder_layers: 3
-  dropout: 0.15
-  embedding_dropout: 0.15
+  layers: 4
+  encoder_layers: 4
+  dropout: 0.22
+  embedding_dropout: 0.22
 training:
   minutes: 60
   label_smoothing: 0.1
   average: 0.1
+  evaluation_steps: 900
 decoding:
   length_reward: 0.6
