@@ -3,6 +3,7 @@ recipe: seq2seq
 pipeline: ../../pipelines/multi30k.yaml
 data:
   batch_size: 128
+  bucket_by: both
 model:
   architecture: transformer
   subwords: 6000

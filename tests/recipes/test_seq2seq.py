@@ -10,6 +10,7 @@ from tfkit.corpora.text import Place, read_lines
 from tfkit.recipes.seq2seq import scoring, units
 from tfkit.recipes.seq2seq.config import Seq2SeqConfig
 from tfkit.recipes.seq2seq.spelling import CasedSpelling, build_vocabularies
+from tfkit.runs.settings import read_stored
 
 
 def records(pairs):
@@ -85,3 +86,15 @@ def test_the_limit_on_length_has_room_for_every_pair_and_ids_stay_as_a_run_goes_
 def test_a_batch_grows_with_the_corpus_unless_its_size_is_given(given, rows):
     data = Seq2SeqConfig(recipe="seq2seq", data={"batch_size": given}).data
     assert [data.most_rows(count) for count in (9999, 10_000, 20_000)] == rows
+
+
+def test_a_run_that_stored_no_rule_for_its_buckets_keeps_both_lengths(tmp_path):
+    (tmp_path / "config.yaml").write_text("recipe: seq2seq\n")
+    stored = Seq2SeqConfig(**read_stored(tmp_path / "config.yaml", Seq2SeqConfig))
+    assert not stored.data.buckets_by_source()
+    assert Seq2SeqConfig(recipe="seq2seq").data.buckets_by_source()
+
+
+def test_a_rule_for_buckets_beside_boundaries_is_said_to_do_nothing():
+    config = Seq2SeqConfig(recipe="seq2seq", data={"bucket_by": "both", "boundaries": [[5, 5]]})
+    assert config.unused() == {"data.bucket_by": "with data.boundaries"}

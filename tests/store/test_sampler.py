@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfkit.store.buckets import halve, plan_buckets
+from tfkit.store.buckets import fit_to_sources, halve, membership, plan_buckets
 from tfkit.store.cache import cached
 from tfkit.store.examples import ExampleStore
 from tfkit.store.sampler import Batches
@@ -56,6 +56,19 @@ def test_trimmed_batches_hold_no_padding_that_grouping_can_avoid():
     buckets = plan_buckets(lengths[:, None], shapes, batch_size=3, boundaries=[9])
     batches = Batches(store, lengths[:, None], buckets, 0, trims={"x": halve(lengths, [9], 3)})
     assert sum(batches.read(step)["x"][..., 0].size for step in range(20)) == lengths.sum()
+
+
+def test_buckets_by_source_part_only_outliers_by_their_targets():
+    random = np.random.default_rng(0)
+    sources = random.integers(3, 30, 20_000)
+    lengths = np.stack([sources, sources + random.binomial(12, 0.3, len(sources))], axis=1)
+    lengths[0] = 4, 900
+    cells = fit_to_sources(lengths, rows=32)
+    found, by_source = membership(lengths, cells), membership(lengths * [1, 0], cells)
+    assert len(cells) > 3
+    assert 0 < np.mean(found != by_source) <= 0.01
+    assert found[0] == found.max() == len(cells) - 1
+    assert np.mean(found == found[0]) <= 0.01  # Few are padded to the longest target.
 
 
 def test_the_order_depends_on_the_seed_and_the_step_alone():

@@ -26,7 +26,8 @@ from tfkit.tasks.recipe import Task, TrainingData, Vocabularies
 
 _log = logging.getLogger(__name__)
 _ENDLESS = 2**62
-_NOT_IN_AN_EXAMPLE = {*LOCATIONS, "max_overlap", "max_tokens", "batch_size", "boundaries"}
+_BATCHING = {"max_tokens", "batch_size", "boundaries", "bucket_by"}
+_NOT_IN_AN_EXAMPLE = {*LOCATIONS, *_BATCHING, "max_overlap"}
 
 
 class TrainingBatches:

@@ -16,7 +16,9 @@ Boundaries = Sequence[int] | Sequence[Sequence[int]]
 
 MAX_BUCKETS = 12
 _MAX_CELLS = 36
+_MAX_SOURCE_RANGES = 6
 _MAX_CANDIDATES = 512
+_USUAL = 0.99  # The share of a range of sources whose targets its bucket holds.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,6 +109,19 @@ def fit_grid(lengths: np.ndarray, rows: float) -> list[tuple[int, ...]]:
     rows *= most ** (dimensions - 1)
     cuts = [fit_boundaries(column, rows * (column.mean() + 1), most) for column in lengths.T]
     cells = list(itertools.product(*cuts))
+    return [cells[index] for index in np.unique(membership(lengths, cells))]
+
+
+def fit_to_sources(lengths: np.ndarray, rows: float) -> list[tuple[int, ...]]:
+    """Boundaries for sources and targets [N, 2] that part only a few outliers by their targets.
+
+    A batch whose targets all end at one step has a gradient that mostly says to end there.
+    """
+    sources, targets = lengths.T
+    cuts = fit_boundaries(sources, rows * (sources.mean() + 1), _MAX_SOURCE_RANGES)
+    ranges = np.searchsorted(cuts, sources)
+    usual = [np.quantile(targets[ranges == i], _USUAL, method="higher") for i in range(len(cuts))]
+    cells = [*zip(cuts, map(int, usual), strict=True), tuple(lengths.max(axis=0).tolist())]
     return [cells[index] for index in np.unique(membership(lengths, cells))]
 
 

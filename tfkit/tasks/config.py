@@ -96,6 +96,10 @@ class DataConfig(Section):
         """Return `batch_size` for a train split of so many examples."""
         return self.batch_size
 
+    def buckets_by_source(self) -> bool:
+        """Return whether buckets are fitted to the first of an example's two lengths alone."""
+        return False
+
     @pydantic.field_validator("boundaries")
     @classmethod
     def _ascending(cls, boundaries: list[int] | None) -> list[int] | None:

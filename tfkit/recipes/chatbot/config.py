@@ -124,7 +124,8 @@ class ChatConfig(GenerationConfig):
 
     def unused(self) -> dict[str, str]:
         if self.model.pretrained:
-            return dict.fromkeys(self.changed(_NOT_PRETRAINED), "with model.pretrained")
+            unused = dict.fromkeys(self.changed(_NOT_PRETRAINED), "with model.pretrained")
+            return unused | self._unused_for_data()
         needless = dict.fromkeys(self.changed(_ONLY_PRETRAINED), "without model.pretrained")
         return super().unused() | needless
 

@@ -36,6 +36,7 @@ class Seq2SeqData(GenerationData):
     batch_size: PositiveInt | Literal["auto"] | None = "auto"  # type: ignore[assignment]
     """The most examples in a batch. `auto` is 32, or 64 from 10,000 pairs of train, or 128 from
     20,000. With null, only `max_tokens` limits a batch."""
+    bucket_by: Literal["source", "both"] = "source"
     source: Column | None = None
     """Where the sources are, if the names do not say: a word of the parallel files' names, such as
     `en`, or a column's heading, number or JSON key."""
@@ -91,6 +92,8 @@ class Seq2SeqTraining(GenerationTraining):
 
 
 class Seq2SeqConfig(GenerationConfig):
+    in_earlier_runs: ClassVar = {**GenerationConfig.in_earlier_runs, "data.bucket_by": "both"}
+
     data: Seq2SeqData = Seq2SeqData()
     training: Seq2SeqTraining = Seq2SeqTraining()
     model: Seq2SeqModel = Seq2SeqModel()

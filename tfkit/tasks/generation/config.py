@@ -37,6 +37,12 @@ class GenerationData(CorpusConfig):
     boundaries: list[tuple[PositiveInt, PositiveInt]] | None = None  # type: ignore[assignment]
     """The longest of each side in each bucket, in symbols with the end mark, such as
     `[[5,10],[10,15],[20,25],[40,50]]`. With null, buckets are fitted to train."""
+    bucket_by: Literal["source", "both"] = "both"
+    """The lengths that buckets are fitted to. `both` pads least. With `source`, a batch's targets
+    differ in length, and a step is slower but can teach more."""
+
+    def buckets_by_source(self) -> bool:
+        return self.bucket_by == "source"
 
 
 class GenerationModel(Section):
@@ -126,4 +132,9 @@ class GenerationConfig(Config):
         """Return the changed settings that do nothing, each with the setting that is the cause."""
         chosen = self.model.architecture
         others = (f"model.{x}" for name, keys in _ONLY_FOR.items() if name != chosen for x in keys)
-        return dict.fromkeys(self.changed(others), f"with model.architecture={chosen}")
+        unused = dict.fromkeys(self.changed(others), f"with model.architecture={chosen}")
+        return unused | self._unused_for_data()
+
+    def _unused_for_data(self) -> dict[str, str]:
+        overruled = self.changed(["data.bucket_by"]) if self.data.boundaries else []
+        return dict.fromkeys(overruled, "with data.boundaries")

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tfkit.corpora.records import in_chunks
 from tfkit.features.spellers import Speller
-from tfkit.store.buckets import fit_grid
+from tfkit.store.buckets import fit_grid, fit_to_sources
 from tfkit.store.examples import Example
 from tfkit.tasks.generation.config import GenerationData
 from tfkit.tasks.recipe import TrainingData
@@ -42,11 +42,17 @@ class Spelling(tf.Module):
 def buckets_for(lengths: np.ndarray, data: GenerationData) -> list[list[int]]:
     """A run keeps them, so that each of its evaluations shows the same ones."""
     rows = data.most_rows(len(lengths)) or data.max_tokens / lengths.sum(axis=1).mean()
-    return list(map(list, data.boundaries or fit_grid(lengths, rows)))
+    fit = fit_to_sources if data.buckets_by_source() else fit_grid
+    return list(map(list, data.boundaries or fit(lengths, rows)))
 
 
 def training_data(
-    spelling: Spelling, texts_of: Callable[[Any], Texts], sides: tuple[str, str], buckets: list[Any]
+    spelling: Spelling,
+    texts_of: Callable[[Any], Texts],
+    sides: tuple[str, str],
+    buckets: list[Any],
+    *,
+    trims: bool,
 ) -> TrainingData:
     def examples(chunk: list[Any]) -> Iterator[Example]:
         encoded = spelling.encode(list(map(texts_of, chunk)))
@@ -56,4 +62,4 @@ def training_data(
     def batch(fields: dict[str, tf.Tensor], _: tf.Tensor) -> Any:
         return dict(fields), fields[sides[1]]
 
-    return TrainingData(examples, sides, batch, boundaries=buckets, trims=True)
+    return TrainingData(examples, sides, batch, boundaries=buckets, trims=trims)

@@ -48,6 +48,7 @@ class GenerationTask(Task):
         pretrained: Network | None = None,
     ) -> None:
         self.spelling, self.buckets, self.decoding = spelling, buckets, config.decoding
+        self._trims = not config.data.buckets_by_source()  # Trimming groups rows by target.
         new = _NETWORKS[config.model.architecture]
         self.model = pretrained or new(config.model, spelling.source, spelling.target)
         self.model.sides, self.model.label_smoothing = self.sides, config.training.label_smoothing
@@ -73,7 +74,9 @@ class GenerationTask(Task):
         self.model.compile(optimizer)
 
     def training_data(self, records: Sequence[Any]) -> TrainingData:
-        return examples.training_data(self.spelling, self.texts_of, self.sides, self.buckets)
+        return examples.training_data(
+            self.spelling, self.texts_of, self.sides, self.buckets, trims=self._trims
+        )
 
     def generator(self, ids: tf.Tensor) -> tuple[Step, Any]:
         """Return the step function that the search follows, and its first state."""
