@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import importlib.abc
 import importlib.machinery
 import logging
@@ -24,6 +25,7 @@ def configure_process(
     allocator: bool = True,
     quiet: bool = True,
     xla_cache: bool = True,
+    collector: bool = True,
     inline_ops: bool = False,
     logical_cpus: int | None = None,
 ) -> None:
@@ -39,6 +41,8 @@ def configure_process(
             process to do the same work skips compiling it. It is kept in `TFKIT_CACHE`, or else
             the user's cache folder. It is off if `TF_XLA_FLAGS` sets up a cache of its own or
             names a file. Set any `XLA_FLAGS` before TensorFlow is imported.
+        collector: Keep Python's garbage collector away from the objects that exist once TensorFlow
+            is imported. Importing, tracing and leaving are then quicker.
         inline_ops: Run each op on the calling thread. One input at a time is then answered
             sooner, and training is slower.
         logical_cpus: Split the CPU into this many devices, so that `replicas` up to that number
@@ -60,6 +64,8 @@ def configure_process(
     if inline_ops:
         os.environ.setdefault("TF_NUM_INTEROP_THREADS", "-1")
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    if collector:
+        _TENSORFLOW_IMPORT.wrap_in(_uncollected)
     if quiet and "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
         _TENSORFLOW_IMPORT.wrap_in(_quiet)
@@ -115,6 +121,18 @@ class _TensorFlowImport(importlib.abc.MetaPathFinder):
 
 
 _TENSORFLOW_IMPORT = _TensorFlowImport()
+
+
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """Nearly all that the import makes lives to the end, so there is no garbage to find in it."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(*thresholds)
 
 
 @contextlib.contextmanager

@@ -17,3 +17,19 @@ def test_replicas_work_after_tensorflow_has_started(tmp_path):
     done = python("-m", "tests.api.two_replicas", tmp_path, 2, 1, 3, 2, fresh=True)
     assert succeeds(done) == "3\n" * 4
     assert done.stderr.count("on 2 replicas") == 2
+
+
+@pytest.mark.slow
+def test_the_collector_passes_over_tensorflow_and_still_frees_later_garbage():
+    program = """
+import gc, weakref, tfkit
+tfkit.configure_process()
+import tensorflow as tf
+assert not any(x is vars(tf) for x in gc.get_objects())
+def cycle(): pass
+cycle.own, alive = cycle, weakref.ref(cycle)
+del cycle
+kept = [[] for _ in range(100_000)]
+assert alive() is None
+"""
+    succeeds(python("-c", program))
