@@ -6,6 +6,7 @@ import tensorflow as tf
 from seqscore.encoding import get_encoding
 
 import tfkit
+from tests.support import normal, randomise
 from tfkit.corpora.tagged import read_sentences
 from tfkit.corpora.tagged.sentence import Sentence
 from tfkit.corpora.text import Place
@@ -88,6 +89,32 @@ def test_characters_keep_a_words_ends_and_are_alike_in_training_and_serving():
     assert spelled == ["語é", "abcdefgklmnopq", "a?", ""]
     (example,) = inputs.examples(train)
     np.testing.assert_equal(example, {name: ids[0, :2].numpy() for name, ids in served.items()})
+
+
+def test_a_words_vector_is_its_features_and_a_convolution_over_its_characters():
+    config, train = TaggerModel(min_count=1), [sentence("X X X", "the cat sat")]
+    vocabularies = words.build_vocabularies(train, config)
+    encoder = randomise(words.WordEncoder(config, vocabularies), scale=0.1)
+    batch = tf.constant([["the", "cat", "the"], ["cat", "dog", ""]])
+    ids = words.WordInputs(config, vocabularies)(batch)
+
+    def direct():
+        features = tf.reduce_sum(tf.gather(encoder.features.embeddings.value, ids["features"]), 2)
+        spelling = tf.pad(ids["characters"], [[0, 0], [0, 0], [1, 1]])
+        characters = tf.gather(encoder.characters.embeddings.value, spelling)
+        filters = tf.reshape(encoder.filters.kernel, [1, words.WINDOW, config.character_size, -1])
+        matches = tf.nn.conv2d(characters, filters, 1, "VALID")
+        return tf.concat([words.EMBEDDING_SCALE * features, tf.tanh(tf.reduce_max(matches, 2))], 2)
+
+    def with_gradients(vectors_of):
+        with tf.GradientTape() as tape:
+            vectors = vectors_of()
+            loss = tf.reduce_sum(vectors * normal(*vectors.shape))
+        return [vectors, *map(tf.convert_to_tensor, tape.gradient(loss, encoder.trainable_weights))]
+
+    pairs = zip(with_gradients(lambda: encoder(ids)[0]), with_gradients(direct), strict=True)
+    for found, expected in pairs:
+        np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 @pytest.mark.slow

@@ -154,8 +154,10 @@ class Embedding(keras.layers.Layer):
             f"rows (ids 0 to {self.input_dim - 1}). Make the table as large as the vocabulary, or "
             "pass on_invalid='unknown'."
         )
-        with tf.control_dependencies(faults.refuse(invalid, message, ids)):
+        with tf.control_dependencies(assertions := faults.refuse(invalid, message, ids)):
             rows = self._rows(tf.where(invalid, tf.zeros_like(ids), ids))
+        if not assertions:
+            return rows
         # XLA discards assertions, so a bad id also gives NaN.
         return rows + tf.cast(tf.where(invalid, float("nan"), 0.0), rows.dtype)[..., None]
 

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tfkit.corpora.records import in_chunks
 from tfkit.inference.slots import FIRST_WORD
+from tfkit.layers.dense import Dense
 from tfkit.pretrained.stage import Stage, resized
 
 # What the first stage hands the second, for each row:
@@ -46,7 +47,7 @@ class Projection(keras.layers.Layer):
             self.mean = self.add_weight(shape, "zeros", trainable=False, name="mean")
             self.deviation = self.add_weight(shape, "ones", trainable=False, name="deviation")
         self.dropout = keras.layers.Dropout(dropout, noise_shape=(None, 1, None))
-        self.project = keras.layers.Dense(size, use_bias=False)
+        self.project = Dense(size, use_bias=False)
         self.project.build((None, width))
         self.built = True
 
@@ -92,9 +93,7 @@ class Projection(keras.layers.Layer):
         if self.standardised:
             rest = [[0, x.shape[2] - self.standardised]]
             x = (x - tf.pad(self.mean, rest)) * tf.pad(1 / self.deviation, rest, constant_values=1)
-        x = self.dropout(x, training=training)
-        flat = self.project(tf.reshape(x, [-1, x.shape[2]]))
-        return self.scale * tf.reshape(flat, [tf.shape(x)[0], tf.shape(x)[1], self.size])
+        return self.scale * self.project(self.dropout(x, training=training))
 
 
 def _padded(rows: list[np.ndarray]) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfkit.layers import CTC, BiLSTM
+from tfkit.layers.dense import Dense
 from tfkit.layers.head import RowLosses, loss_of, with_loss
 from tfkit.ops.normalisation import rms_normalised
 from tfkit.pretrained.speech.stages import EncodedSpeech
@@ -34,7 +35,7 @@ class Subsampling(keras.layers.Layer):
             )
             for i, n in enumerate(config.strides)
         ]
-        self.projection = keras.layers.Dense(2 * config.units)
+        self.projection = Dense(2 * config.units)
 
     def call(self, features: tf.Tensor, frames: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         x = features[..., None]
@@ -84,7 +85,7 @@ class AsrNetwork(Model):
         if head:
             self.ctc.set_weights([np.pad(head[0], [(2 * config.units, 0), (0, 0)]), head[1]])
         if self.guess_weight:
-            self.feedback = keras.layers.Dense(2 * config.units, use_bias=False)
+            self.feedback = Dense(2 * config.units, use_bias=False)
             self.feedback.build((None, None, classes))
         self.built = True
 

@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from tfkit.inference.word_ids import PADDING_ID
 from tfkit.layers import CRF, LSTM, BiLSTM, Embedding
+from tfkit.layers.dense import Dense
 from tfkit.layers.head import RowLosses, with_loss
 from tfkit.ops.normalisation import rms_normalised
 from tfkit.pretrained.text.stages import EncodedWords
@@ -38,9 +39,9 @@ class Finder(keras.layers.Layer):
         options = config.model_dump(include={"cell_clip", "recurrent_dropout"})
         self.lstm = BiLSTM(-(-config.units // 2), **options)
         self.dropout = sequence_dropout(config.dropout)
-        self.hidden = keras.layers.Dense(config.units // 2 or 1, activation="relu")
-        self.score = keras.layers.Dense(1)
-        self.from_predicate = keras.layers.Dense(config.units, use_bias=False)
+        self.hidden = Dense(config.units // 2 or 1, activation="relu")
+        self.score = Dense(1)
+        self.from_predicate = Dense(config.units, use_bias=False)
         for layer in (self.lstm, self.hidden, self.from_predicate):
             layer.build((None, None, config.units))
         self.score.build((None, None, self.hidden.units))
@@ -89,8 +90,8 @@ class SrlNetwork(Model):
         self.features = feature_embedding(len(vocabularies["features"]), config.embedding_size)
         self.word_dropout = sequence_dropout(config.embedding_dropout)
         self.pretrained = pretrained
-        self.from_word = keras.layers.Dense(config.units)
-        self.from_predicate = keras.layers.Dense(config.units, use_bias=False)
+        self.from_word = Dense(config.units)
+        self.from_predicate = Dense(config.units, use_bias=False)
         self.distances = Embedding(
             2 * FARTHEST + 1,
             config.units,
@@ -99,7 +100,7 @@ class SrlNetwork(Model):
         self.blocks = [Block(config, backwards=i % 2 == 1) for i in range(config.layers)]
         self.crf = CRF(tags=vocabularies["tags"], constraints="BIO")
         parts_of_speech = vocabularies["parts_of_speech"]
-        self.pos = keras.layers.Dense(len(parts_of_speech)) if parts_of_speech else None
+        self.pos = Dense(len(parts_of_speech)) if parts_of_speech else None
 
         word_size = config.embedding_size + (pretrained.size if pretrained else 0)
         word_shape, stream_shape = (None, None, word_size), (None, None, config.units)

@@ -13,6 +13,7 @@ from tfkit.features.tables import table_of
 from tfkit.features.word_features import WordFeatures
 from tfkit.inference.word_ids import CHARACTERS_PER_WORD, PADDING_ID, UNKNOWN_ID
 from tfkit.layers import Embedding
+from tfkit.layers.dense import Dense
 from tfkit.recipes.tagger.config import TaggerModel
 from tfkit.tasks.recipe import Vocabularies
 from tfkit.tasks.tagging import words as shared
@@ -82,7 +83,7 @@ class WordEncoder(keras.layers.Layer):
             config.character_size,
             embeddings_initializer=keras.initializers.RandomNormal(stddev=0.5),
         )
-        self.filters = keras.layers.Dense(config.character_filters, use_bias=False)
+        self.filters = Dense(config.character_filters, use_bias=False)
         self.features.build((None, None, None))
         self.characters.build((None, None, None))
         self.filters.build((None, WINDOW * config.character_size))
@@ -92,16 +93,21 @@ class WordEncoder(keras.layers.Layer):
         """Vectors [B, T, size], and their mask."""
         features, spelling = inputs["features"], inputs["characters"]
         words = EMBEDDING_SCALE * tf.reduce_sum(self.features(features), axis=2)
+        # Half of a batch is padding and repeated words, so each spelling is filtered once.
+        rows = tf.reshape(spelling, [-1, CHARACTERS_PER_WORD])
+        distinct, positions = tf.raw_ops.UniqueV2(x=rows, axis=[0])
+        filtered = self._filtered(tf.ensure_shape(distinct, [None, CHARACTERS_PER_WORD]))
+        spelt = tf.gather(filtered, tf.reshape(positions, tf.shape(words)[:2]))
+        return tf.concat([words, spelt], axis=2), features[:, :, 0] != PADDING_ID
+
+    def _filtered(self, spelling: tf.Tensor) -> tf.Tensor:
+        """From characters [N, 14] to each filter's best match [N, filters]."""
         # Padding is embedded like a character, which shows the filters where a word ends.
-        spelling = tf.pad(spelling, [[0, 0], [0, 0], [WINDOW // 2] * 2])
-        windows = tf.stack(
-            [spelling[..., i : i + CHARACTERS_PER_WORD] for i in range(WINDOW)], axis=3
-        )
-        embedded = self.characters(windows)
+        spelling = tf.pad(spelling, [[0, 0], [WINDOW // 2] * 2])
+        windows = np.arange(CHARACTERS_PER_WORD)[:, None] + np.arange(WINDOW)
+        embedded = self.characters(tf.gather(spelling, windows, axis=1))
         flat = tf.reshape(embedded, [-1, CHARACTERS_PER_WORD, WINDOW * embedded.shape[-1]])
-        pooled = tf.tanh(tf.reduce_max(self.filters(flat), axis=1))
-        pooled = tf.reshape(pooled, [*tf.unstack(tf.shape(words)[:2]), self.filters.units])
-        return tf.concat([words, pooled], axis=2), features[:, :, 0] != PADDING_ID
+        return tf.tanh(tf.reduce_max(self.filters(flat), axis=1))
 
 
 def _words(records: Sequence[Sentence]) -> Iterator[str]:

@@ -16,6 +16,7 @@ import tensorflow as tf
 
 from tfkit.features.spellers import PADDING_ID, Speller
 from tfkit.layers import LSTM, BiLSTM
+from tfkit.layers.dense import Dense
 from tfkit.ops.generation import Step
 from tfkit.ops.lstm import Weights, lstm_step
 from tfkit.ops.normalisation import rms_normalised
@@ -33,11 +34,8 @@ _KEY_SIZE = 64
 _MATCH_SCALE = 5.0
 
 
-class Linear(keras.layers.Dense):
-    """One matrix product for all steps, which TensorFlow runs faster than one a row."""
-
-    def call(self, x: tf.Tensor) -> tf.Tensor:
-        return self.activation(tf.tensordot(x, self.kernel, axes=1) + self.bias)
+class Linear(Dense):
+    """Stored runs know the dense layers of this network by this name."""
 
 
 class Encoded(NamedTuple):
