@@ -17,14 +17,13 @@ import numpy as np
 from benchmarks.contest import Contest, Result, Rival, report
 from benchmarks.kernels import INSTALLED, PYTORCH, STOCK
 from benchmarks.problems import FORBIDDEN, Problem
+from benchmarks.runs import CORPORA
 from benchmarks.sides.training import count_parts
 from tfkit.recipes import get_recipe
 from tfkit.runs.batches import TrainingBatches
 from tfkit.runs.splits import describe, load_splits, validate
 from tfkit.tasks.generation.task import GenerationTask
 
-CORPORA = {"tagger": "propbank-ewt", "srl": "propbank-ewt", "asr": "an4"}
-CORPORA |= {"chatbot": "self-dialogue", "seq2seq": "cmudict"}
 _TITLES = {"srl": "SRL", "asr": "ASR"}
 _MOST_TURNS = 5
 
