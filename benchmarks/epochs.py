@@ -16,8 +16,7 @@ import numpy as np
 
 from benchmarks.contest import Contest, Result, Rival, report
 from benchmarks.kernels import INSTALLED, PYTORCH, STOCK
-from benchmarks.problems import FORBIDDEN, Problem
-from benchmarks.runs import CORPORA
+from benchmarks.problems import CORPORA, FORBIDDEN, Problem
 from benchmarks.sides.training import count_parts
 from tfkit.recipes import get_recipe
 from tfkit.runs.batches import TrainingBatches

@@ -1,4 +1,4 @@
-"""Seeded inputs for each kernel."""
+"""Seeded inputs for each kernel, and the corpus that each recipe is timed on."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import numpy as np
 
 Problem = dict[str, Any]
 FORBIDDEN = -1e4  # The peers cannot take -inf.
+CORPORA = {"tagger": "propbank-ewt", "srl": "propbank-ewt", "asr": "an4"}
+CORPORA |= {"chatbot": "self-dialogue", "seq2seq": "cmudict"}
 
 
 def lstm(

@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-CORPORA = {"tagger": "propbank-ewt", "srl": "propbank-ewt", "asr": "an4"}
-CORPORA |= {"chatbot": "self-dialogue", "seq2seq": "cmudict"}
+from benchmarks.problems import CORPORA
+
 _HERE = Path(__file__).parents[1]
 _COMMAND = [sys.executable, "-P", str(_HERE / "benchmarks/sides/timed_command.py"), "train"]
 

@@ -7,6 +7,7 @@ import tensorflow as tf
 from tests import digits
 from tfkit.corpora.seq2seq.pair import Pair, merged
 from tfkit.corpora.text import Place, read_lines
+from tfkit.recipes import get_recipe
 from tfkit.recipes.seq2seq import scoring, units
 from tfkit.recipes.seq2seq.config import Seq2SeqConfig
 from tfkit.recipes.seq2seq.spelling import CasedSpelling, build_vocabularies
@@ -95,6 +96,7 @@ def test_a_run_that_stored_no_rule_for_its_buckets_keeps_both_lengths(tmp_path):
     assert Seq2SeqConfig(recipe="seq2seq").data.buckets_by_source()
 
 
-def test_a_rule_for_buckets_beside_boundaries_is_said_to_do_nothing():
+def test_a_rule_for_buckets_beside_boundaries_is_said_to_do_nothing(caplog):
     config = Seq2SeqConfig(recipe="seq2seq", data={"bucket_by": "both", "boundaries": [[5, 5]]})
-    assert config.unused() == {"data.bucket_by": "with data.boundaries"}
+    get_recipe("seq2seq").check(config)
+    assert caplog.messages == ["data.bucket_by does nothing with data.boundaries. Leave it out."]

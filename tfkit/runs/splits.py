@@ -151,9 +151,8 @@ def validate(
         found = {x: recipe.lengths(splits[x].records, config, vocabularies) for x in filled}
         if lengths := {name: x for name, x in found.items() if x is not None}:
             rows, replicas = data.most_rows(len(splits["train"].records)), config.training.replicas
-            plan = Batching(
-                lengths, data.boundaries, rows, data.max_tokens, replicas, data.buckets_by_source()
-            )
+            fitted = vocabularies.get("buckets")
+            plan = Batching(lengths, data.boundaries, rows, data.max_tokens, replicas, fitted)
     # What this train lacks, the earlier run may have learnt.
     expected = recipe.expected_findings | ({"unseen-labels", "unknown-words"} if known else set())
     own = (x for name, split in splits.items() for x in recipe.findings(split, name, config))

@@ -9,7 +9,7 @@ import numpy as np
 from tfkit.corpora.split import Split
 from tfkit.display import counted, portion
 from tfkit.pipelines.inspection.reading import Reading
-from tfkit.store.buckets import bucket_sizes, fit_grid, fit_to_sources, membership, rows_in_batch
+from tfkit.store.buckets import bucket_sizes, fit_grid, membership, rows_in_batch
 from tfkit.validation import batching, elements, survey
 from tfkit.validation.findings import Finding, Report, finding
 from tfkit.validation.profile import Profile, Rules, scan
@@ -22,7 +22,7 @@ class Batching:
     batch_size: int | None
     max_tokens: int
     replicas: int
-    by_source: bool = False  # Whether fitted buckets leave targets of all lengths together.
+    fitted: Sequence[Any] | None = None  # Those that the recipe has fitted in its own way.
 
 
 def validate_corpus(
@@ -88,7 +88,7 @@ def _check_batching(
 ) -> Iterator[Finding]:
     train = plan.lengths["train"]
     rows = min(plan.batch_size or np.inf, plan.max_tokens / (train.sum(axis=1).mean() + 1))
-    boundaries = plan.boundaries or (fit_to_sources if plan.by_source else fit_grid)(train, rows)
+    boundaries = plan.boundaries or plan.fitted or fit_grid(train, rows)
     for name, lengths in plan.lengths.items():
         sizes = extras[name]["buckets"] = bucket_sizes(lengths, boundaries)
         if not plan.boundaries:
@@ -111,7 +111,9 @@ def _check_batching(
     shapes = len(np.unique(found_in))
     padding = round(1 - float(train.sum()) / slots, 4)
     extras["train"] |= {"batches": sum(batches.values()), "shapes": shapes, "padding": padding}
-    for found in batching.check_padding("train", train, slots, rows):
-        yield dataclasses.replace(found, remedy=f"{found.remedy} The setting is data.boundaries.")
+    if plan.boundaries:  # Fitted buckets pad as little as the recipe wants.
+        for found in batching.check_padding("train", train, slots, rows):
+            remedy = f"{found.remedy} The setting is data.boundaries."
+            yield dataclasses.replace(found, remedy=remedy)
     yield from batching.check_shapes("train", shapes)
     yield from batching.check_rows("train", batches, plan.replicas)

@@ -124,8 +124,7 @@ class ChatConfig(GenerationConfig):
 
     def unused(self) -> dict[str, str]:
         if self.model.pretrained:
-            unused = dict.fromkeys(self.changed(_NOT_PRETRAINED), "with model.pretrained")
-            return unused | self._unused_for_data()
+            return dict.fromkeys(self.changed(_NOT_PRETRAINED), "with model.pretrained")
         needless = dict.fromkeys(self.changed(_ONLY_PRETRAINED), "without model.pretrained")
         return super().unused() | needless
 

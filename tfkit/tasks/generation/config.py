@@ -132,9 +132,4 @@ class GenerationConfig(Config):
         """Return the changed settings that do nothing, each with the setting that is the cause."""
         chosen = self.model.architecture
         others = (f"model.{x}" for name, keys in _ONLY_FOR.items() if name != chosen for x in keys)
-        unused = dict.fromkeys(self.changed(others), f"with model.architecture={chosen}")
-        return unused | self._unused_for_data()
-
-    def _unused_for_data(self) -> dict[str, str]:
-        overruled = self.changed(["data.bucket_by"]) if self.data.boundaries else []
-        return dict.fromkeys(overruled, "with data.boundaries")
+        return dict.fromkeys(self.changed(others), f"with model.architecture={chosen}")

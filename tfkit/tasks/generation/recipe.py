@@ -17,7 +17,9 @@ class GenerationRecipe(Recipe):
     onnx_obstacle = "its search and its spelling are TensorFlow's loops and string ops"
 
     def check(self, config: GenerationConfig) -> None:
-        for name, cause in config.unused().items():
+        overruled = config.changed(["data.bucket_by"]) if config.data.boundaries else []
+        unused = config.unused() | dict.fromkeys(overruled, "with data.boundaries")
+        for name, cause in unused.items():
             _log.warning("%s does nothing %s. Leave it out.", name, cause)
 
     def with_decoding(
