@@ -149,9 +149,9 @@ def test_tuned_layers_killed_and_resumed_with_no_hub_end_bit_for_bit(offline, tm
 def test_replicas_tune_as_one_device_does_and_at_the_encoders_rate(folder, tmp_path):
     import safetensors.numpy
 
-    found = []
+    found, settings = [], ["model.encoder_dropout=0", "training.precision=float32"]
     for replicas in (1, 3):
-        arguments = tuning(folder, out := tmp_path / str(replicas), "model.encoder_dropout=0")
+        arguments = tuning(folder, out := tmp_path / str(replicas), *settings)
         succeeds(tfkit_command(*arguments, *make.NO_DROPOUT, "--epochs=1", "--replicas", replicas))
         found.append(processes.final_variables(out))
     assert processes.largest_difference(*found) < 1e-4

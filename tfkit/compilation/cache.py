@@ -133,11 +133,11 @@ def _target() -> str:
     # XLA splits a large loop into one part for each core that the process may use.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     compiler = [tf.version.VERSION, tf.version.GIT_VERSION, tf.version.COMPILER_VERSION]
-    facts = [compiler, tf.sysconfig.get_build_info(), variables, _processor(), cores]
+    facts = [compiler, tf.sysconfig.get_build_info(), variables, processor(), cores]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _processor() -> list[str]:
+def processor() -> list[str]:
     """Return its model and instruction sets, or the host's name where the system hides them."""
     try:
         lines = Path("/proc/cpuinfo").read_text().splitlines()

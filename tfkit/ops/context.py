@@ -24,7 +24,10 @@ class Switch:
         return self._variable.get()
 
     def off(self) -> contextlib.AbstractContextManager[Any]:
-        return _assigned(self._variable, False)
+        return self.set_to(False)
+
+    def set_to(self, is_on: bool) -> contextlib.AbstractContextManager[Any]:
+        return _assigned(self._variable, is_on)
 
 
 class Collector:
@@ -58,5 +61,6 @@ def _assigned(variable: contextvars.ContextVar[Any], value: Any) -> Iterator[Non
 USE_XLA = Switch("use_xla")  # Read by ops.kernels.
 SPLIT_BATCHES = Switch("split_batches")  # Read by ops.kernels.
 MAY_BE_EXPORTED = Switch("may_be_exported")  # Read by ops.kernels.
+WHOLE_FACTORS = Switch("whole_factors")  # Read by ops.products.
 FAULTS = Collector("faults")  # Filled by ops.faults.
 CLIPPED_CELLS = Collector("clipped_cells")  # Filled by layers.saturation.

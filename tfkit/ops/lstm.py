@@ -22,11 +22,13 @@ from tfkit.ops.kernels import (
     as_mask,
     at_least_one_step,
     in_parallel_halves,
+    is_portable,
     kernel,
     local,
     scan,
     swap_batch_and_time,
 )
+from tfkit.ops.products import dot, factor_dtype
 
 Activation = Callable[[tf.Tensor], tf.Tensor]
 State = tuple[tf.Tensor, tf.Tensor]
@@ -51,9 +53,9 @@ def lstm(
 ) -> tuple[tf.Tensor, State]:
     """Return h at every step [B, T, H], and the last h and c [B, H].
 
-    Products are taken in the dtype of `inputs` [B, T, D]; gates and state are at least float32.
-    `recurrent_scale` [B, H] is d, a dropout mask that holds for the whole sequence. Outputs are
-    zero where `shown` [B, T] is false.
+    Products are taken in the dtype of `inputs` [B, T, D], or as `products.taken_in` has asked.
+    Gates and state are at least float32. `recurrent_scale` [B, H] is d, a dropout mask that holds
+    for the whole sequence. Outputs are zero where `shown` [B, T] is false.
     """
     h0, c0, clip, scale = _in_state_dtype(inputs, state, cell_clip, recurrent_scale)
     arrays = [tf.convert_to_tensor(w) for w in weights if w is not None]
@@ -74,6 +76,8 @@ def _with_gradient(
 
     @tf.custom_gradient
     def run(x: Any, h0: Any, c0: Any, w: Any, u: Any, b: Any, p: Any = None) -> Any:
+        if not is_portable():
+            w, u = (tf.cast(matrix, factor_dtype(u)) for matrix in (w, u))
         outputs, h, c, *trace = _forward(x, h0, c0, w, u, b, p, *options)
 
         def gradient(d_outputs: tf.Tensor, dh: tf.Tensor, dc: tf.Tensor) -> list[tf.Tensor]:
@@ -104,11 +108,11 @@ def lstm_with_autodiff(
     h0, c0, clip, scale = _in_state_dtype(inputs, state, cell_clip, recurrent_scale)
     w, u, b, p = (None if x is None else tf.convert_to_tensor(x) for x in weights)
     real = swap_batch_and_time(mask)[..., None]
-    projected = _product(tf.where(real, swap_batch_and_time(inputs), 0), w) + b
+    projected = _product(tf.where(real, swap_batch_and_time(inputs), 0), w, inputs.dtype) + b
 
     def step(state: State, now: State) -> State:
         (h, c), (z, real) = state, now
-        z = tf.cast(z + _recur(h, u, scale), h.dtype)
+        z = tf.cast(z + dot(_dropped(h, scale), u, z.dtype), h.dtype)
         new_h, new_c, _ = _cell(z, c, p, clip, activation, recurrent_activation)
         return tf.where(real, new_h, h), tf.where(real, new_c, c)
 
@@ -163,14 +167,14 @@ def _flat(x: tf.Tensor) -> tf.Tensor:
     return tf.reshape(x, [shape[0] * shape[1], shape[2]])
 
 
-def _product(x: tf.Tensor, matrix: tf.Tensor) -> tf.Tensor:
+def _product(x: tf.Tensor, matrix: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     """[T, B, M] by [M, N], as one matrix product."""
     shape = tf.shape(x)
-    return tf.reshape(_flat(x) @ matrix, [shape[0], shape[1], tf.shape(matrix)[1]])
+    return tf.reshape(dot(_flat(x), matrix, dtype), [shape[0], shape[1], tf.shape(matrix)[1]])
 
 
-def _recur(h: tf.Tensor, u: tf.Tensor, scale: tf.Tensor | None) -> tf.Tensor:
-    return tf.cast(h if scale is None else h * scale, u.dtype) @ u
+def _dropped(h: tf.Tensor, scale: tf.Tensor | None) -> tf.Tensor:
+    return h if scale is None else h * scale
 
 
 def _cell(
@@ -198,11 +202,11 @@ def _forward(x: Any, h0: Any, c0: Any, w: Any, u: Any, b: Any, p: Any, *options:
     clip, mask, shown, scale = options
     steps, real = tf.shape(x)[1], _time_major(mask)[..., None]
     x = tf.where(real, _time_major(x), 0)
-    projected = _product(x, w)
+    projected = _product(x, w, x.dtype)
 
     def step(t: tf.Tensor, state: State) -> tuple[State, list[tf.Tensor]]:
         h, c = state
-        z = tf.cast(projected[t] + b + _recur(h, u, scale), h.dtype)
+        z = tf.cast(projected[t] + b + dot(_dropped(h, scale), u, x.dtype), h.dtype)
         new_h, new_c, gates = _cell(z, c, p, clip)
         new_h = tf.where(real[t], new_h, h)
         return (new_h, tf.where(real[t], new_c, c)), [new_h, c, *gates]
@@ -238,7 +242,7 @@ def _backward(d_outputs: Any, dh: Any, dc: Any, x: Any, hs: Any, cs: Any, *rest:
         dz = tf.concat([dz_i, dz_f, d_cell * i * (1 - g * g), dz_o], axis=1)
         dz = tf.cast(tf.where(real[t], dz, 0), u.dtype)
 
-        new_dh, new_dc = tf.cast(dz @ u_transposed, dh.dtype), d_cell * f
+        new_dh, new_dc = tf.cast(dot(dz, u_transposed, x.dtype), dh.dtype), d_cell * f
         if scale is not None:
             new_dh *= scale
         if peep is not None:
@@ -248,14 +252,13 @@ def _backward(d_outputs: Any, dh: Any, dc: Any, x: Any, hs: Any, cs: Any, *rest:
     like = tf.cast(tf.tile(dh, [1, 4]), u.dtype)
     (dh, dc), (dz,) = scan(step, tf.shape(x)[0], (dh, dc), [like], reverse=True)
 
-    recurrent_inputs = tf.cast(hs if scale is None else hs * scale, u.dtype)
     gradients = [
-        swap_batch_and_time(_product(dz, tf.transpose(w))[:steps]),
+        swap_batch_and_time(_product(dz, tf.transpose(w), x.dtype)[:steps]),
         dh,
         dc,
-        tf.matmul(_flat(x), _flat(dz), transpose_a=True),
-        tf.matmul(_flat(recurrent_inputs), _flat(dz), transpose_a=True),
-        tf.cast(tf.reduce_sum(tf.cast(_flat(dz), dh.dtype), axis=0), u.dtype),
+        dot(_flat(x), _flat(dz), x.dtype, transpose_a=True),
+        dot(_flat(_dropped(hs, scale)), _flat(dz), x.dtype, transpose_a=True),
+        tf.cast(tf.reduce_sum(tf.cast(_flat(dz), dh.dtype), axis=0), x.dtype),
     ]
     if p is not None:
         i, f, g, _ = gates

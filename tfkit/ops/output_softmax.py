@@ -7,6 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from tfkit.ops.products import affine, factor_dtype
+
 
 def target_log_probs(
     features: tf.Tensor, table: tf.Tensor, targets: tf.Tensor
@@ -27,7 +29,7 @@ def sampled_log_probs(
     Each stands for its `counts` [C] of all classes. A token's own target always counts once.
     """
     own = tf.reduce_sum(features * tf.gather(table, targets), axis=1)
-    logits = tf.matmul(features, tf.gather(table, classes), transpose_b=True) + tf.math.log(counts)
+    logits = affine(features, tf.transpose(tf.gather(table, classes))) + tf.math.log(counts)
     others = tf.where(classes == targets[:, None], logits.dtype.min, logits)
     return -tf.nn.softplus(tf.reduce_logsumexp(others, axis=1) - own)
 
@@ -35,13 +37,15 @@ def sampled_log_probs(
 @tf.custom_gradient
 def _log_normalisers(features: tf.Tensor, table: tf.Tensor) -> Any:
     # On a CPU, TensorFlow's own softmax and its product with a transposed factor are slower.
-    logits = features @ tf.transpose(table)
+    logits, dtype = affine(features, tf.transpose(table)), factor_dtype(table)
     top = tf.reduce_max(logits, axis=1, keepdims=True)
     shares = tf.exp(logits - top)
     total = tf.reduce_sum(shares, axis=1, keepdims=True)
 
     def gradient(upstream: tf.Tensor) -> Any:
         weight = upstream[:, None] / total
-        return weight * (shares @ table), tf.matmul(shares, weight * features, transpose_a=True)
+        left, *rights = (tf.cast(x, dtype) for x in (shares, table, weight * features))
+        found = left @ rights[0], tf.matmul(left, rights[1], transpose_a=True)
+        return weight * tf.cast(found[0], table.dtype), tf.cast(found[1], table.dtype)
 
     return (top + tf.math.log(total))[:, 0], gradient

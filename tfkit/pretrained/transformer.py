@@ -12,6 +12,9 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from tfkit.layers.dense import Dense
+from tfkit.ops.products import affine
+
 HIDDEN = -1e9  # Added to the score of a key that is padding.
 
 
@@ -172,7 +175,7 @@ def _dense(
     inputs: int, outputs: int, activation: Any = None, *, is_new: bool
 ) -> keras.layers.Dense:
     initializer = keras.initializers.VarianceScaling(0.5) if is_new else "zeros"
-    layer = keras.layers.Dense(outputs, activation, kernel_initializer=initializer)
+    layer = Dense(outputs, activation, kernel_initializer=initializer)
     layer.build((None, inputs))
     return layer
 
@@ -190,4 +193,4 @@ def _projection(
 def project(dense: keras.layers.Layer, x: tf.Tensor) -> tf.Tensor:
     """Apply a projection to flat states, which its own `call` would split by row and by head."""
     kernel = tf.reshape(dense.kernel, [x.shape[1], -1])
-    return tf.nn.bias_add(tf.matmul(x, kernel), tf.reshape(dense.bias, [-1]))
+    return affine(x, kernel, tf.reshape(dense.bias, [-1]))

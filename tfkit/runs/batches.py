@@ -12,6 +12,7 @@ import tensorflow as tf
 from tfkit.corpora.records import in_chunks
 from tfkit.display import counted
 from tfkit.errors import DataWarning
+from tfkit.ops import products
 from tfkit.pipelines.inspection import lineage
 from tfkit.runs.settings import LOCATIONS
 from tfkit.store.buckets import Bucket, halve, plan_buckets
@@ -45,7 +46,7 @@ class TrainingBatches:
         self._data = data = task.training_data(self._records)
         reading = config.data.model_dump(mode="json", exclude=_NOT_IN_AN_EXAMPLE)
         sources = [*described["files"].values(), described["contents"], reading]
-        key = [config.recipe, sources, vocabularies, data.settings]
+        key = [config.recipe, sources, vocabularies, data.settings, products.precision()]
         own = (
             cached(key, self._encoded)
             if data.is_cached

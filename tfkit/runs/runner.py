@@ -11,7 +11,8 @@ import tensorflow as tf
 from tfkit.corpora.split import sample
 from tfkit.display import counted
 from tfkit.errors import DivergenceError, WorkerError
-from tfkit.runs import changes, host, kernels
+from tfkit.ops import products
+from tfkit.runs import changes, host, kernels, precision
 from tfkit.runs.batches import TrainingBatches
 from tfkit.runs.folder import RunFolder
 from tfkit.runs.reading import Splits
@@ -70,9 +71,13 @@ def train(
     lstm_kernels = kernels.choose(task.model, config.training.lstm_kernel)
     weights = counted(task.model.count_params(), "weight")
     _log.info("model: %s on %s", weights, counted(workers.replicas, "replica"))
-    batches = TrainingBatches(
-        task, splits["train"].records, config, data["train"], vocabularies, planned_for
-    )
+    chosen = workers.broadcast_json(precision.choose(config.training.precision, begun))
+    task.model.product_precision = chosen
+    _log.info("precision: %s in large products", chosen)
+    with products.taken_in(chosen):  # For an encoder's frozen pass over train.
+        batches = TrainingBatches(
+            task, splits["train"].records, config, data["train"], vocabularies, planned_for
+        )
     if earlier and not has_steps:  # After the batches, which may adapt the model to train.
         earlier.hand_over(task)
     trainer = Trainer(recipe, task, config.training, batches, run, began)
@@ -88,7 +93,7 @@ def train(
     else:
         run.reopen(config, data=data)
     try:
-        run.update(lstm_kernels=lstm_kernels, **more_facts)
+        run.update(lstm_kernels=lstm_kernels, precision=chosen, **more_facts)
         dev = recipe.as_scored(splits["dev"]).records
         trainer.fit(workers, list(sample(dev, config.training.dev_examples or len(dev))))
         run.update(status="finished", **trainer.counts())

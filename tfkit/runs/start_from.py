@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 # These are of one run or one machine, and not of its model.
 _OWN_TRAINING = (
     *("epochs", "minutes", "seed", "replicas", "lstm_kernel", "start_from", "replay", "calibrate"),
-    *("checkpoint_minutes", "checkpoint_steps"),
+    *("precision", "checkpoint_minutes", "checkpoint_steps"),
 )
 # How far a new class starts below an old one, in logits. Any margin keeps the predictions. A wide
 # one keeps their confidences too, but training would bend the whole model to overcome it.

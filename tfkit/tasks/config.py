@@ -96,10 +96,6 @@ class DataConfig(Section):
         """Return `batch_size` for a train split of so many examples."""
         return self.batch_size
 
-    def buckets_by_source(self) -> bool:
-        """Return whether buckets are fitted to the first of an example's two lengths alone."""
-        return False
-
     @pydantic.field_validator("boundaries")
     @classmethod
     def _ascending(cls, boundaries: list[int] | None) -> list[int] | None:
@@ -171,6 +167,9 @@ class TrainingConfig(Section):
     lstm_kernel: Literal["auto", "cudnn", "portable"] = "auto"
     """`auto` uses cuDNN where it can; `cudnn` or `portable` forces that kernel. cuDNN needs a GPU,
     and cannot train with recurrent dropout on states."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """What the factors of large matrix products are rounded to in training. `auto` takes `bfloat16`
+    if a new run's processor has instructions for it."""
     optimizer: Literal["adamw", "soap"] = "adamw"
     """`adamw` or `soap`. SOAP is AdamW along the eigenvectors of each matrix's gradients (Vyas et
     al. 2024, on one side). It learns more in a step, and keeps two square matrices for each weight

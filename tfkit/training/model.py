@@ -15,7 +15,7 @@ from tfkit.errors import DataWarning
 from tfkit.keras_internals import Functional, are_functional_arguments
 from tfkit.layers import saturation
 from tfkit.layers.head import Head
-from tfkit.ops import faults
+from tfkit.ops import faults, products
 from tfkit.ops.kernels import portable
 from tfkit.pipelines.inspection.lineage import annotation, require_examples
 from tfkit.training import guard, heads
@@ -60,6 +60,7 @@ class Model(keras_internals.WholeBatchModel):
     """
 
     skipped_steps = 0
+    product_precision: products.Precision = "float32"  # In training. A run sets it.
     _counters = (_SKIPPED, LEFT_OUT)
     _warned_of_left_out = False
     _weighs_classes = False
@@ -317,7 +318,8 @@ class Model(keras_internals.WholeBatchModel):
     def _forward(
         self, x: Any, y: Any, sample_weight: Any, *, training: bool
     ) -> tuple[Any, tf.Tensor, list[Term]]:
-        y_pred = keras_internals.forward(self, x, training=training)
+        with products.taken_in(self.product_precision if training else "float32"):
+            y_pred = keras_internals.forward(self, x, training=training)
         if type(self).compute_loss is not Model.compute_loss:
             arguments = (x, y, y_pred, sample_weight)
             return (

@@ -1,6 +1,5 @@
 """What an encoder's frozen layers make of each distinct sentence, kept on disk."""
 
-import functools
 import hashlib
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ import tensorflow as tf
 
 from tfkit.corpora.records import in_chunks
 from tfkit.inference.slots import PADDING
+from tfkit.ops import products
 from tfkit.pretrained.text.stages import load_stages
 from tfkit.store.cache import cached
 from tfkit.store.examples import Example, ExampleStore
@@ -44,12 +44,14 @@ class Encoder:
         self.files, self._summary = choice.copies(), choice.summary(config, vocabularies)
         padding_id = choice.files.architecture.padding_id
         self._sources = [choice.digests, choice.read, choice.frozen, padding_id]
+        self._traced: dict[products.Precision, Any] = {}
 
     def for_training(self, records: Sequence[Worded]) -> SharedFields:
         """It also adapts `layer` to them."""
         _log.info("encoder: %s", self._summary)
         positions, digest = _numbered(records)
-        store = cached([self._sources, digest], lambda: self._encoded(records, positions))
+        key = [self._sources, digest, products.precision()]
+        store = cached(key, lambda: self._encoded(records, positions))
         if self.layer.standardised:
             sample = np.unique(np.linspace(0, len(store) - 1, _SENTENCES_SAMPLED).astype(int))
             self.layer.adapt([store[i] for i in sample])
@@ -64,10 +66,13 @@ class Encoder:
         outputs = self._function.structured_outputs
         return {name: tf.TensorSpec(x.shape, x.dtype) for name, x in outputs.items()}
 
-    @functools.cached_property
+    @property
     def _function(self) -> Any:
-        traced = tf.function(lambda words: self.frozen(words)[0], autograph=False)
-        return traced.get_concrete_function(tf.TensorSpec([None, None], tf.string))
+        if (precision := products.precision()) not in self._traced:
+            function = tf.function(lambda words: self.frozen(words)[0], autograph=False)
+            spec = tf.TensorSpec([None, None], tf.string)
+            self._traced[precision] = function.get_concrete_function(spec)
+        return self._traced[precision]
 
     def _encoded(self, records: Sequence[Worded], positions: np.ndarray) -> Iterator[Example]:
         firsts = set(np.unique(positions, return_index=True)[1].tolist())

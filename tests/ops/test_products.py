@@ -1,0 +1,85 @@
+"""Products from bfloat16 factors, against NumPy's and against those in float32."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.support import MASKS, normal
+from tfkit.ops import products
+from tfkit.ops.kernels import portable
+from tfkit.ops.lstm import Weights, lstm
+from tfkit.ops.output_softmax import sampled_log_probs, target_log_probs
+
+WIDE = 128
+
+
+def rounded(x):
+    return x.astype(ml_dtypes.bfloat16).astype(np.float64)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_compiled_product_rounds_its_factors_and_nothing_else(transposed):
+    a, b = normal(40, 40), normal(40, 24, seed=1)
+
+    @tf.function(jit_compile=True, autograph=False)
+    def product(a, b):
+        return products.dot(a, tf.cast(b, tf.bfloat16), tf.float32, transpose_a=transposed)
+
+    expected = rounded(a.T if transposed else a) @ rounded(b)
+    np.testing.assert_allclose(product(a, b), expected, atol=1e-5)
+
+
+def of_affine(size):
+    shapes = [(2, 5, size), (size, WIDE), (WIDE,)]
+    return lambda *given: [products.affine(*given, tf.tanh)], shapes
+
+
+def of_lstm(size):
+    def run(x, h, c, *weights):
+        options = {"mask": MASKS, "cell_clip": 50, "recurrent_scale": 2.0 * (normal(5, size) > 0)}
+        return tf.nest.flatten(lstm(x, Weights(*weights), (h, c), **options))
+
+    gates = 4 * size
+    return run, [(5, 5, 30), (5, size), (5, size), (30, gates), (size, gates), (gates,), (3, size)]
+
+
+def of_softmax(size):
+    return lambda *given: target_log_probs(*given, tf.range(9)), [(9, size), (300, size)]
+
+
+def of_sampled_softmax(size):
+    rest = tf.range(9), tf.range(200), tf.fill([200], 1.5)
+    return lambda *given: [sampled_log_probs(*given, *rest)], [(9, size), (300, size)]
+
+
+def errors(function, shapes):
+    """How far bfloat16 moves each value and gradient, as a share of its norm."""
+    given = [tf.constant(normal(*shape, seed=i, scale=0.2)) for i, shape in enumerate(shapes)]
+    found = []
+    for precision in ("float32", "bfloat16"):
+        with tf.GradientTape() as tape, products.taken_in(precision):
+            tape.watch(given)
+            results = function(*given)
+            loss = sum(tf.reduce_sum(y * normal(*y.shape, seed=i)) for i, y in enumerate(results))
+        found.append([tf.convert_to_tensor(x) for x in (*results, *tape.gradient(loss, given))])
+        assert {x.dtype for x in found[-1]} == {tf.float32}
+    return [float(tf.norm(a - b) / tf.norm(a)) for a, b in zip(*found, strict=True)]
+
+
+KINDS = pytest.mark.parametrize("kind", [of_affine, of_lstm, of_softmax, of_sampled_softmax])
+
+
+@KINDS
+def test_values_and_gradients_move_by_rounding_alone(kind):
+    assert 1e-4 < max(errors(*kind(WIDE))) < 0.02
+
+
+@KINDS
+def test_a_narrow_matrix_is_not_rounded(kind):
+    assert not any(errors(*kind(8)))
+
+
+def test_an_lstm_without_xla_is_not_rounded():
+    with portable():
+        assert not any(errors(*of_lstm(WIDE)))
