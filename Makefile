@@ -144,8 +144,9 @@ build/spacy/.installed:
 	touch $@
 
 bench: DATA := $(wildcard ../shared/data)
-bench: $(READY) build/addons/.installed build/torch/.installed
+bench: .venv/.extra-encoders build/addons/.installed build/torch/.transformers
 	$(BIN)/python -m benchmarks.kernels
+	$(BIN)/python -m benchmarks.encoders
 	$(if $(DATA),$(BIN)/python -m benchmarks.epochs $(DATA))
 	$(BIN)/python -m benchmarks.lengths
 	$(BIN)/python -m benchmarks.validation $(if $(DATA),$(DATA)/propbank-ewt)

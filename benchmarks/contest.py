@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-_PYTHONS = {"pytorch": "build/torch/bin/python", "addons": "build/addons/bin/python"}
-_TOLERANCE = 2e-3
+_PYTHONS = dict.fromkeys(["pytorch", "hugging_face"], "build/torch/bin/python")
+_PYTHONS |= {"addons": "build/addons/bin/python"}
 Arrays = Mapping[str, Any]
 
 
@@ -76,9 +76,9 @@ class Result:
 
 
 class Contest(contextlib.ExitStack):
-    def __init__(self, turns: int, turn_seconds: float = 0) -> None:
+    def __init__(self, turns: int, turn_seconds: float = 0, tolerance: float = 2e-3) -> None:
         super().__init__()
-        self._turns, self._turn_seconds = turns, turn_seconds
+        self._turns, self._turn_seconds, self._tolerance = turns, turn_seconds, tolerance
         self._sides: dict[str, Side] = {}
 
     def run(self, title: str, work: str, problem: Arrays, *rivals: Rival) -> Iterator[Result]:
@@ -88,7 +88,7 @@ class Contest(contextlib.ExitStack):
         for rival, group in zip(rivals, sides, strict=True):
             for (module, options), side in zip(rival.entries, group, strict=True):
                 for a, b in zip(side.build(work, problem, options)[1], expected, strict=True):
-                    atol = _TOLERANCE * max(np.abs(b).max(), 1)
+                    atol = self._tolerance * max(np.abs(b).max(), 1)
                     np.testing.assert_allclose(a, b, atol=atol, err_msg=f"{title}: {module}")
         times: dict[Side, list[float]] = {side: [] for group in [[ours], *sides] for side in group}
         for _ in range(self._turns):

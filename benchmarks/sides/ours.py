@@ -1,6 +1,7 @@
 """tfkit, through its public functions, with masks and guards on."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -10,6 +11,13 @@ import tfkit
 from benchmarks.sides.graphs import compiled, dataset, lstm_work, optimizer_options, with_gradients
 from benchmarks.sides.serving import Problem, Work, serve
 from benchmarks.sides.training import Batch, in_parts, settings, weights
+from tfkit.inference.slots import FIRST_WORD
+from tfkit.ops import products
+from tfkit.pretrained.speech import files as speech_files
+from tfkit.pretrained.speech.stages import load_stages
+from tfkit.pretrained.stage import Stage
+from tfkit.pretrained.text import files as text_files
+from tfkit.pretrained.text.stages import load_backbone
 from tfkit.recipes import get_recipe
 
 
@@ -63,5 +71,34 @@ def epoch(problem: Problem) -> Work:
     return in_parts(problem, loss, train)
 
 
+def text_encoder(problem: Problem) -> Work:
+    files, ids = text_files.locate(str(problem["name"])), tf.constant(problem["ids"])
+    depth = files.architecture.depth
+    stage = Stage(load_backbone(files, depth), 0, depth, read=[depth])
+
+    def states(ids: tf.Tensor) -> Any:
+        steps = tf.shape(ids)[1]
+        return stage(ids, tf.zeros_like(ids) + tf.range(steps) + FIRST_WORD, steps)[1]
+
+    return _frozen_pass(problem, states, ids)
+
+
+def speech_encoder(problem: Problem) -> Work:
+    files, audio = speech_files.locate(str(problem["name"])), tf.cast([problem["samples"]], "float")
+    depth = files.architecture.depth
+    frozen, _ = load_stages(files, [depth], depth, stride=1, size=1, dropout=0)
+    return _frozen_pass(problem, lambda x: frozen(x, tf.shape(x)[1:])[:1], audio)
+
+
+def _frozen_pass(problem: Problem, function: Callable[[tf.Tensor], Any], batch: tf.Tensor) -> Work:
+    """It is traced for any shape, as in a run."""
+    tfkit.configure_process(quiet=False, xla_cache=False)
+    with products.taken_in(problem["precision"].item()):
+        spec = tf.TensorSpec([None, None], batch.dtype)
+        traced = tf.function(function, autograph=False).get_concrete_function(spec)
+    return lambda: [tf.reduce_mean(states, 1) for states in traced(batch)]
+
+
 if __name__ == "__main__":
-    serve({"lstm": lstm, "crf": crf, "viterbi": viterbi, "ctc": ctc, "epoch": epoch})
+    work = [lstm, crf, viterbi, ctc, epoch, text_encoder, speech_encoder]
+    serve({builder.__name__: builder for builder in work})
