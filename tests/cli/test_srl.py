@@ -35,6 +35,7 @@ def test_training_prints_only_its_own_lines(trained):
         "dev",
         "test",
         "model",
+        "precision",
         "batches",
         "LSTM kernel",
         "epoch",
