@@ -36,6 +36,19 @@ class Packing(NamedTuple):
         """From [N, ...] to [B, S, ...], padded with zeros."""
         return tf.scatter_nd(self.places, x, [*tf.unstack(tf.shape(self.real)), *x.shape[1:]])
 
+    def unpack_heads(self, x: tf.Tensor) -> tf.Tensor:
+        """From [N, H, D] to [B, H, S, D]. One gather is faster than a scatter and a transpose."""
+        heads, size = x.shape[1:]
+        numbers = self.unpack(tf.range(tf.shape(x)[0]) + 1)  # Padding takes a first row of zeros.
+        flat = tf.reshape(tf.pad(x, [[1, 0], [0, 0], [0, 0]]), [-1, size])
+        return tf.gather(flat, numbers[:, None] * heads + tf.range(heads)[:, None])
+
+    def pack_heads(self, x: tf.Tensor) -> tf.Tensor:
+        """From [B, H, S, D] to [N, H, D]."""
+        (_, heads, steps, size), places = tf.unstack(tf.shape(x)), self.places
+        rows = (places[:, :1] * heads + tf.range(heads)) * steps + places[:, 1:]
+        return tf.gather(tf.reshape(x, [-1, size]), rows)
+
 
 class Memory(NamedTuple):
     """What is attended to."""
@@ -74,7 +87,7 @@ class MultiHeadAttention(keras.layers.Layer):
         """With no `memory`, the states attend to each other."""
         memory = memory or self.remember(x, packing)
         weights = self.dropout(self.shares(x, packing, memory), training=training)
-        attended = packing.pack(tf.transpose(tf.matmul(weights, memory.values), [0, 2, 1, 3]))
+        attended = packing.pack_heads(tf.matmul(weights, memory.values))
         return project(self.output_dense, tf.reshape(attended, [-1, x.shape[1]]))
 
     def remember(self, x: tf.Tensor, packing: Packing) -> Memory:
@@ -93,7 +106,7 @@ class MultiHeadAttention(keras.layers.Layer):
         return project(self.query_dense, x) * self.head_shape[1] ** -0.5
 
     def _by_head(self, x: tf.Tensor, packing: Packing) -> tf.Tensor:
-        return tf.transpose(packing.unpack(tf.reshape(x, [-1, *self.head_shape])), [0, 2, 1, 3])
+        return packing.unpack_heads(tf.reshape(x, [-1, *self.head_shape]))
 
 
 class TransformerEncoder(keras.layers.Layer):
