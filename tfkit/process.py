@@ -36,7 +36,7 @@ def configure_process(
     Args:
         allocator: Have glibc keep up to 512 MB of freed memory. A training step then does not
             fault every page in again.
-        quiet: Hide TensorFlow's start-up notices, unless `TF_CPP_MIN_LOG_LEVEL` is set.
+        quiet: Hide TensorFlow's start-up notices, unless `TF_CPP_MIN_LOG_LEVEL` is set below 3.
         xla_cache: Keep up to 64 MB of the code that XLA compiles for the CPU, so that the next
             process to do the same work skips compiling it. It is kept in `TFKIT_CACHE`, or else
             the user's cache folder. It is off if `TF_XLA_FLAGS` sets up a cache of its own or
@@ -66,8 +66,7 @@ def configure_process(
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     if collector:
         _TENSORFLOW_IMPORT.wrap_in(_uncollected)
-    if quiet and "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
-        os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    if quiet and os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
         _TENSORFLOW_IMPORT.wrap_in(_quiet)
     if xla_cache:
         _TENSORFLOW_IMPORT.wrap_in(cache.around_import)
