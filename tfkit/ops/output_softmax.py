@@ -44,8 +44,9 @@ def _log_normalisers(features: tf.Tensor, table: tf.Tensor) -> Any:
 
     def gradient(upstream: tf.Tensor) -> Any:
         weight = upstream[:, None] / total
-        left, *rights = (tf.cast(x, dtype) for x in (shares, table, weight * features))
-        found = left @ rights[0], tf.matmul(left, rights[1], transpose_a=True)
-        return weight * tf.cast(found[0], table.dtype), tf.cast(found[1], table.dtype)
+        rounded = tf.cast(shares, dtype)
+        d_features = rounded @ tf.cast(table, dtype)
+        d_table = tf.matmul(rounded, tf.cast(weight * features, dtype), transpose_a=True)
+        return weight * tf.cast(d_features, table.dtype), tf.cast(d_table, table.dtype)
 
     return (top + tf.math.log(total))[:, 0], gradient

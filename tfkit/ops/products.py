@@ -14,7 +14,7 @@ from tensorflow.compiler.xla.xla_data_pb2 import DotDimensionNumbers
 from tfkit.ops import context
 
 Precision = Literal["float32", "bfloat16"]
-# With a narrower matrix, rounding the factors takes as long as it saves.
+# Rounding a narrower matrix should cost what it saves. This is a guess, not a measurement.
 _NARROWEST = 128
 
 
