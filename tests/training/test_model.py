@@ -182,7 +182,7 @@ print(*history["loss"], *history["span_f1"])
     np.testing.assert_allclose(got, expected, rtol=1e-5)
 
 
-def test_a_dataset_of_many_shapes_is_traced_once():
+def test_a_dataset_of_many_shapes_and_two_losses_is_traced_once():
     traces = []
 
     class Counting(tfkit.Model):
@@ -191,9 +191,9 @@ def test_a_dataset_of_many_shapes_is_traced_once():
             return super().train_step(data)
 
     inputs = keras.Input((None, 1))
-    model = Counting(inputs, keras.layers.Dense(1)(inputs))
+    model = Counting(inputs, [keras.layers.Dense(1)(inputs) for _ in range(2)])
     model.compile("sgd", "mse")
-    data = tf.data.Dataset.range(1, 6).map(lambda n: (tf.ones((n, n, 1)),) * 2)
+    data = tf.data.Dataset.range(1, 6).map(lambda n: tf.ones((n, n, 1))).map(lambda x: (x, (x, x)))
     model.fit(data, shuffle=False, verbose=0)
     assert len(traces) == 1
 

@@ -1,6 +1,7 @@
 """The loss as sums and counts, so that replicas can add up to exactly one device's mean."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import keras
@@ -75,11 +76,16 @@ class Objective:
         return terms
 
     def add_trackers(self, names: list[str]) -> None:
-        with tf.init_scope():
-            for name in names:
-                if name not in self.trackers:
-                    kind = keras.metrics.Sum if name == LEFT_OUT else keras.metrics.Mean
-                    self.trackers[name] = kind(name=name)
+        """Another thread makes them, since a step that makes a variable is traced a second time."""
+        strategy = tf.distribute.get_strategy()
+
+        def tracker(name: str) -> keras.metrics.Metric:
+            with strategy.scope():
+                return (keras.metrics.Sum if name == LEFT_OUT else keras.metrics.Mean)(name=name)
+
+        new = [name for name in names if name not in self.trackers]
+        with ThreadPoolExecutor(1) as thread:
+            self.trackers.update(zip(new, thread.map(tracker, new), strict=True))
 
     def track(self, terms: list[Term]) -> None:
         for term in terms:
