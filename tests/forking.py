@@ -57,7 +57,7 @@ def popen(arguments, *, fresh=False, **options):
 
 def tune_process():
     """Make this process quick at tests, and let it share XLA's cache with the others."""
-    tfkit.configure_process(quiet=False, xla_cache=False)
+    tfkit.configure_process(quiet=False, xla_cache=False, graph_cache=False)
     wrapt.register_post_import_hook(lambda _: make_stable(), "tensorflow")
     # Tracing makes millions of objects, and the collector would keep going through them. A full
     # collection, which frees the graphs of all the tests so far, takes up to 40 s.

@@ -114,6 +114,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TFKIT_CACHE") or platformdirs.user_cache_dir("tfkit"))
 
 
+def is_own(status: os.stat_result) -> bool:
+    """Return whether a file is this user's. Code that another put in a shared cache is not run."""
+    return status.st_uid == (os.getuid() if hasattr(os, "getuid") else 0)
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 import gc
 import importlib.abc
-import importlib.machinery
+import importlib.util
 import logging
 import os
 import platform
@@ -18,6 +18,7 @@ from tfkit.errors import UsageError
 
 _MEGABYTE = 2**20
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # From glibc's malloc.h.
+_keeps_graphs = False
 
 
 def configure_process(
@@ -28,10 +29,12 @@ def configure_process(
     collector: bool = True,
     inline_ops: bool = False,
     logical_cpus: int | None = None,
+    graph_cache: bool = True,
 ) -> None:
     """Apply the process-wide settings that the `tfkit` command runs with.
 
-    Nothing else in tfkit changes them. Call this once, before TensorFlow is imported.
+    Nothing else in tfkit changes them. Call this once, before TensorFlow is imported. That import
+    then leaves Keras for whatever first needs it.
 
     Args:
         allocator: Have glibc keep up to 512 MB of freed memory. A training step then does not
@@ -47,6 +50,8 @@ def configure_process(
             sooner, and training is slower.
         logical_cpus: Split the CPU into this many devices, so that `replicas` up to that number
             still works after TensorFlow has started.
+        graph_cache: Keep the graphs of the last eight runs that predicted, in the same folder as
+            XLA's code, so that the next process to open one answers sooner.
 
     Raises:
         tfkit.UsageError: `logical_cpus` is given after TensorFlow has started.
@@ -58,6 +63,9 @@ def configure_process(
         tfkit.configure_process()
         ```
     """
+    global _keeps_graphs
+    _keeps_graphs = graph_cache
+    _TENSORFLOW_IMPORT.wrap_in(_without_keras)
     if allocator and platform.libc_ver()[0] == "glibc":
         for option, size in [(_TRIM_THRESHOLD, 512), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)]:
             ctypes.CDLL(None).mallopt(option, size * _MEGABYTE)
@@ -66,6 +74,7 @@ def configure_process(
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     if collector:
         _TENSORFLOW_IMPORT.wrap_in(_uncollected)
+        _KERAS_IMPORT.wrap_in(_uncollected)
     if quiet and os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
         _TENSORFLOW_IMPORT.wrap_in(_quiet)
     if xla_cache:
@@ -74,6 +83,10 @@ def configure_process(
         raise UsageError(
             "TensorFlow has started, so its devices are fixed. Call tfkit.configure_process first."
         )
+
+
+def keeps_graphs() -> bool:
+    return _keeps_graphs
 
 
 def split_cpu(count: int) -> bool:
@@ -88,38 +101,58 @@ def split_cpu(count: int) -> bool:
     return len(tf.config.get_logical_device_configuration(cpu) or [cpu]) >= count
 
 
-class _TensorFlowImport(importlib.abc.MetaPathFinder):
-    """Runs the import of TensorFlow inside some context managers.
+class _Import(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Runs the import of a package inside some context managers.
 
     It waits for that import, which takes seconds and which a usage error never reaches.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, package: str) -> None:
+        self._package, self._is_finding = package, False
+        self._loader: importlib.abc.Loader | None = None
         self._contexts: list[Callable[[], contextlib.AbstractContextManager[None]]] = []
 
     def wrap_in(self, context: Callable[[], contextlib.AbstractContextManager[None]]) -> None:
         if context not in self._contexts:
             self._contexts.append(context)
-        if self not in sys.meta_path and "tensorflow" not in sys.modules:
+        if self not in sys.meta_path and self._package not in sys.modules:
             sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != "tensorflow" or not (spec := importlib.machinery.PathFinder.find_spec(name)):
+        if name != self._package or self._is_finding:
             return None
-        loader: Any = spec.loader
-        execute = loader.exec_module
-
-        def wrapped(module: ModuleType) -> None:
-            with contextlib.ExitStack() as stack:
-                for context in self._contexts:
-                    stack.enter_context(context())
-                execute(module)
-
-        loader.exec_module = wrapped
+        self._is_finding = True  # The other finders, such as another library's hooks, have a turn.
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._is_finding = False
+        if spec:
+            self._loader, spec.loader = spec.loader, self
         return spec
 
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__ is not None
+        assert self._loader is not None
+        module.__loader__ = module.__spec__.loader = self._loader
+        with contextlib.ExitStack() as stack:
+            for context in self._contexts:
+                stack.enter_context(context())
+            self._loader.exec_module(module)
 
-_TENSORFLOW_IMPORT = _TensorFlowImport()
+
+_TENSORFLOW_IMPORT, _KERAS_IMPORT = _Import("tensorflow"), _Import("keras")
+
+
+@contextlib.contextmanager
+def _without_keras() -> Iterator[None]:
+    """TensorFlow imports Keras if it can. That is a third of its time, and a graph needs none."""
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault(name := "keras.src.optimizers", None)
+    try:
+        yield
+    finally:
+        if modules[name] is None:
+            del modules[name]
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tfkit import extras
+from tfkit import extras, process
 from tfkit.errors import UsageError
 from tfkit.export.card import is_export, is_onnx
 from tfkit.export.loading import open_export
@@ -31,8 +31,17 @@ def trained_run(path: Path, overrides: dict[str, Any]) -> "TrainedRun":
     return TrainedRun(folder, get_recipe(folder.facts().get("recipe")), overrides)
 
 
+def own_predictor(run: "TrainedRun") -> Predictor[Any]:
+    from tfkit.runs import graph_cache
+
+    if process.keeps_graphs() and (kept := graph_cache.predictor_of(run)):
+        return kept
+    with host.left_as_it_was():
+        return run.decoder.predictor
+
+
 def exported_predictor(path: Path, overrides: dict[str, Any]) -> Predictor[Any]:
-    with contextlib.nullcontext() if is_onnx(path) else host.left_as_it_was():
+    with contextlib.nullcontext() if is_onnx(path) else host.with_tensorflow():
         backend, card = open_export(path)
     if overrides:
         from tfkit.api.export_settings import with_overrides

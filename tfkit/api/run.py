@@ -436,11 +436,9 @@ class Run:
         return cast("SpeechPredictor", predictor)
 
     def _open(self) -> Predictor[Any]:
-        if not is_export(self.path):
-            trained = self._trained
-            with host.left_as_it_was():
-                return trained.decoder.predictor
-        return opening.exported_predictor(self.path, self._overrides)
+        if is_export(self.path):
+            return opening.exported_predictor(self.path, self._overrides)
+        return opening.own_predictor(self._trained)
 
     def _with_keywords(self, inputs: Any, words: Any, predicates: Any) -> Any:
         """Return the dict, or the dicts, that `predict`'s keywords stand for."""

@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfkit.compilation.names import make_stable
-from tfkit.files import PARTIAL, cache_folder
+from tfkit.files import PARTIAL, cache_folder, is_own
 
 _log = logging.getLogger(__name__)
 
@@ -107,13 +107,11 @@ def _remove_oldest(folder: Path) -> None:
 
 
 def _own_files(folder: Path) -> dict[Path, os.stat_result]:
-    """Entries are machine code, so those that another user put in a shared cache are left alone."""
-    user = os.getuid() if hasattr(os, "getuid") else 0
     files = {}
     with contextlib.suppress(OSError):
         for path in folder.iterdir():
             with contextlib.suppress(OSError):  # Another process may have just removed it.
-                if (status := path.lstat()).st_uid == user:
+                if is_own(status := path.lstat()):
                     files[path] = status
     return files
 

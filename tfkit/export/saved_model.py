@@ -22,7 +22,7 @@ def export(serving: Serving, probes: list[Lists], out: Path) -> None:
     """Write `out` only if a new process answers `probes` as this one does."""
     signatures = serving.signatures()
     with staged(out) as folder:
-        _save(serving.resources, signatures, folder)
+        save(serving.resources, signatures, folder)
         write_card(card := serving.card | {"format": "SavedModel"}, folder)
         calls = [(name, probe) for probe in probes for name in signatures]
         for (name, probe), answer in zip(calls, in_new_process(folder, calls), strict=True):
@@ -48,7 +48,7 @@ def _tables(function: Any) -> dict[str, list[Tensor]]:
     }
 
 
-def _save(resources: list[Any], signatures: dict[str, Any], folder: Path) -> None:
+def save(resources: list[Any], signatures: dict[str, Any], folder: Path) -> None:
     """TensorFlow writes to memory, since it reports a full disk in many ways."""
     module, memory = tf.Module(), f"ram://tfkit-export-{uuid.uuid4().hex}"
     module.resources = resources

@@ -3,7 +3,6 @@
 import dataclasses
 import logging
 from pathlib import Path
-from typing import Any
 
 from tfkit import extras
 from tfkit.errors import DataError, UsageError
@@ -26,7 +25,7 @@ def export(run: TrainedRun, out: Path, format: str, *, int8: bool) -> None:
         )
     if int8 and format != "onnx":
         raise UsageError("--int8 is for ONNX. Give --format onnx too.")
-    if int8 and not _pretrained_model(run):
+    if int8 and not run.pretrained_model:
         raise UsageError(
             f"--int8 quantises a pretrained encoder, and {run.folder.path} has none. Leave it out."
         )
@@ -87,16 +86,7 @@ def _card_of(run: TrainedRun) -> Card:
     return {
         "recipe": run.config.recipe,
         "settings": kept,
-        "pretrained_model": _pretrained_model(run),
+        "pretrained_model": run.pretrained_model,
         "scores": {"dev in training": dev} if dev else {},
         "versions": host.versions(),
     }
-
-
-def _pretrained_model(run: TrainedRun) -> str | None:
-    """Return a hub model's whole name, or the last part of a folder's."""
-    model: dict[str, Any] = run.config.model_dump(mode="json").get("model", {})
-    if not isinstance(name := model.get("encoder") or model.get("pretrained"), str):
-        return None
-    is_hub_name = name.count("/") == 1 and name[0].isalnum()
-    return name if is_hub_name else Path(name).name

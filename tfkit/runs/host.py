@@ -83,8 +83,7 @@ def showing_progress() -> Iterator[None]:
 @contextlib.contextmanager
 def left_as_it_was() -> Iterator[None]:
     """Import TensorFlow, and afterwards undo what seeding and building changed."""
-    extras.require_tensorflow("A run folder or a SavedModel")
-    with _process_state():
+    with with_tensorflow():
         import keras
 
         from tfkit.keras_internals import global_state_kept
@@ -95,7 +94,9 @@ def left_as_it_was() -> Iterator[None]:
 
 
 @_shared
-def _process_state() -> Iterator[None]:
+def with_tensorflow() -> Iterator[None]:
+    """As `left_as_it_was`, for work that does without Keras, which is slow to import."""
+    extras.require_tensorflow("A run folder or a SavedModel")
     python, numpy = random.getstate(), np.random.get_state()
     with _root_logger_kept():
         from tensorflow.python.eager.context import context

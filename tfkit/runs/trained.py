@@ -35,7 +35,7 @@ class TrainedRun:
                     f"Cannot set {key} after training. Only decoding.* keys can change."
                 )
         settings.override(stored, overrides)
-        self.folder, self.recipe, self._overrides = folder, recipe, overrides
+        self.folder, self.recipe, self.overrides = folder, recipe, overrides
         self.config: Config = settings.typed(stored, recipe.config_type, str(folder.path))
 
     @functools.cached_property
@@ -64,6 +64,20 @@ class TrainedRun:
     def splitter(self) -> Splitter | None:
         with self.folder.building_model():
             return self.recipe.splitter(self.config, self.folder.vocabularies())
+
+    @property
+    def pretrained_model(self) -> str | None:
+        """A hub model's whole name, or the last part of a folder's."""
+        model: dict[str, Any] = self.config.model_dump(mode="json").get("model", {})
+        if not isinstance(name := model.get("encoder") or model.get("pretrained"), str):
+            return None
+        is_hub_name = name.count("/") == 1 and name[0].isalnum()
+        return name if is_hub_name else Path(name).name
+
+    @property
+    def decodes_with_files(self) -> bool:
+        decoding = self.config.model_dump().get("decoding", {})
+        return any(decoding[key] is not None for key in self.config.decoding_files)
 
     @property
     def trained_on(self) -> set[str]:
@@ -164,7 +178,7 @@ class TrainedRun:
     def evaluate(self, name: str, split: Split[Any]) -> Evaluation:
         records = list(split.records)
         evaluation = self.decoder.score(records, self.decoder.evaluation_batches(records))
-        for key, value in self._overrides.items():  # Each decoder's results are kept apart.
+        for key, value in self.overrides.items():  # Each decoder's results are kept apart.
             setting = f",{key.partition('.')[2]}={Path(str(value)).name}"
             name += re.sub(r"[^\w.,=-]", "_", setting)[:60]
         reports = {ending: list(lines) for ending, lines in evaluation.reports.items()}

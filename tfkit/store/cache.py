@@ -23,8 +23,7 @@ _DAYS_KEPT = 14
 def cached(sources: Any, encode: Callable[[], Iterable[Example]]) -> ExampleStore:
     """`sources` is JSON that differs whenever the result of `encode` would."""
     folder = cache_folder()
-    key = hashlib.sha256(json.dumps([_code(), sources]).encode()).hexdigest()[:32]
-    path = folder / f"{key}{_SUFFIX}"
+    path = folder / f"{key_of(sources)}{_SUFFIX}"
     try:
         # Runs that start together encode once. The lock makes the folder.
         with explaining_full_disk(path), filelock.FileLock(f"{path}.lock"):
@@ -39,6 +38,11 @@ def cached(sources: Any, encode: Callable[[], Iterable[Example]]) -> ExampleStor
         error.add_note(f"Encoded examples are kept in {folder}. Set TFKIT_CACHE to move them.")
         raise
     return store
+
+
+def key_of(sources: Any) -> str:
+    """Return a name for what this very code makes from some JSON."""
+    return hashlib.sha256(json.dumps([_code(), sources]).encode()).hexdigest()[:32]
 
 
 def _opened(path: Path) -> ExampleStore | None:

@@ -186,6 +186,7 @@ class Recipe(abc.ABC):
     config_type: type[Config]
     metric: str  # The dev metric that picks the best checkpoint.
     higher_is_better: bool
+    is_built_in = True  # Otherwise a user's code, which may change at any time, makes the model.
     shows_dev_table = False  # Whether training ends by printing the breakdown of dev.
     onnx_obstacle: str | None = None  # Why it cannot be exported as ONNX.
     expected_findings: frozenset[str] = frozenset()  # The codes that are no fault in this task.

@@ -50,6 +50,7 @@ class JsonRecord(dict[str, Any]):
 
 
 class CustomAdapter(Recipe):
+    is_built_in = False
     onnx_obstacle = "tfkit writes that graph from its own layers, and cannot read yours"
 
     def __init__(self, custom: type[CustomRecipe]) -> None:
