@@ -8,9 +8,9 @@ from tests import digits
 from tfkit.corpora.seq2seq.pair import Pair, merged
 from tfkit.corpora.text import Place, read_lines
 from tfkit.recipes import get_recipe
-from tfkit.recipes.seq2seq import scoring, units
+from tfkit.recipes.seq2seq import RECIPE, scoring, units
 from tfkit.recipes.seq2seq.config import Seq2SeqConfig
-from tfkit.recipes.seq2seq.spelling import CasedSpelling, build_vocabularies
+from tfkit.recipes.seq2seq.spelling import CasedSpelling
 from tfkit.runs.settings import read_stored
 
 
@@ -23,7 +23,9 @@ def scores(pairs, outputs):
 
 
 def vocabularies(pairs, known=None):
-    return build_vocabularies(records(pairs), Seq2SeqConfig(recipe="seq2seq"), known)
+    train, config = records(pairs), Seq2SeqConfig(recipe="seq2seq")
+    found = RECIPE.grown(known or {}, train, config)
+    return RECIPE.with_lengths(found, RECIPE.lengths(train, config, found), config)
 
 
 def test_a_source_counts_once_and_against_its_closest_reference():

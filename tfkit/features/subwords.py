@@ -85,7 +85,7 @@ class Subwords(Speller):
 
     def _encode_words(self, words: tf.Tensor) -> tf.RaggedTensor:
         characters = tf.strings.unicode_split(words, "UTF-8")
-        pieces = merged(characters, self._rank, _LONGEST_WORD)
+        pieces = self._merged(characters)
         symbols, word = pieces.values, pieces.value_rowids()
         ids = tf.cast(self.table.lookup(symbols), tf.int32)
         known = ids < self.size
@@ -98,6 +98,11 @@ class Subwords(Speller):
         return tf.RaggedTensor.from_value_rowids(
             ids, tf.repeat(word, counts), characters.nrows(), validate=False
         )
+
+    @tf.function(input_signature=[tf.RaggedTensorSpec([None, None], tf.string)], autograph=False)
+    def _merged(self, characters: tf.RaggedTensor) -> tf.RaggedTensor:
+        """Run op by op, the loop would take most of the time that a corpus needs to be encoded."""
+        return merged(characters, self._rank, _LONGEST_WORD)
 
     def _rank(self, left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
         ids = self.table.lookup(left + right)

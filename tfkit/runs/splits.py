@@ -151,6 +151,7 @@ def validate(
         found = {x: recipe.lengths(splits[x].records, config, vocabularies) for x in filled}
         if lengths := {name: x for name, x in found.items() if x is not None}:
             rows, replicas = data.most_rows(len(splits["train"].records)), config.training.replicas
+            vocabularies = recipe.with_lengths(vocabularies, lengths["train"], config)
             fitted = vocabularies.get("buckets")
             plan = Batching(lengths, data.boundaries, rows, data.max_tokens, replicas, fitted)
     # What this train lacks, the earlier run may have learnt.

@@ -251,6 +251,12 @@ class Recipe(abc.ABC):
         """The lengths [N, D] by which records are bucketed, if they are known without a model."""
         return None
 
+    def with_lengths(
+        self, vocabularies: Vocabularies, train: "np.ndarray", config: Any
+    ) -> Vocabularies:
+        """The vocabularies, and what a run keeps of train's `lengths`, such as its `buckets`."""
+        return vocabularies
+
     def mistake(self, prediction: dict[str, Any]) -> Mistake | None:
         """How wrong one of an evaluation's predictions is, if the recipe can tell."""
         return None

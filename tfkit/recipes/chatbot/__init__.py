@@ -53,13 +53,11 @@ class ChatRecipe(GenerationRecipe):
     def vocabularies(self, train: Sequence[Pair], config: ChatConfig) -> Vocabularies:
         from tfkit.recipes.chatbot.spelling import learn
 
-        return self.grown(learn(train, config), train, config)
+        return learn(train, config)
 
     def grown(self, known: Vocabularies, train: Sequence[Pair], config: ChatConfig) -> Vocabularies:
         """The subwords spell any text, and new ones would change how known text is read."""
-        from tfkit.tasks.generation.examples import buckets_for
-
-        return known | {"buckets": buckets_for(self.lengths(train, config, known), config.data)}
+        return known
 
     def as_json(self, record: Pair) -> dict[str, Any]:
         """Only the assistant's turn is a reply."""

@@ -14,6 +14,7 @@ from tfkit.corpora.seq2seq.pair import Pair, merged
 from tfkit.corpora.split import Reason, Split
 from tfkit.recipes.seq2seq import scoring
 from tfkit.recipes.seq2seq.config import Seq2SeqConfig
+from tfkit.tasks.generation.config import GenerationConfig
 from tfkit.tasks.generation.recipe import GenerationRecipe
 from tfkit.tasks.recipe import Mistake, Task, Vocabularies
 
@@ -70,6 +71,14 @@ class Seq2SeqRecipe(GenerationRecipe):
         from tfkit.recipes.seq2seq.spelling import CasedSpelling
 
         return CasedSpelling(vocabularies).lengths(pair.content for pair in records)
+
+    def with_lengths(
+        self, vocabularies: Vocabularies, train: np.ndarray, config: GenerationConfig
+    ) -> Vocabularies:
+        from tfkit.recipes.seq2seq.spelling import length_limit
+
+        limit = length_limit(train, vocabularies)
+        return super().with_lengths(vocabularies, train, config) | {"length_limit": limit}
 
     def mistake(self, prediction: dict[str, Any]) -> Mistake:
         rows = {key: prediction[key] for key in ("input", "reference", "output")}

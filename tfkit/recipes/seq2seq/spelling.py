@@ -12,7 +12,7 @@ from tfkit.features.spellers import Speller, Symbols
 from tfkit.features.subwords import Subwords, learn_pieces
 from tfkit.recipes.seq2seq import units
 from tfkit.recipes.seq2seq.config import Seq2SeqConfig
-from tfkit.tasks.generation.examples import Spelling, buckets_for
+from tfkit.tasks.generation.examples import Spelling
 from tfkit.tasks.recipe import Vocabularies
 
 _log = logging.getLogger(__name__)
@@ -66,10 +66,7 @@ def build_vocabularies(
     _log.info("spelling: %s", describe(found))
     if model.subwords and "subwords" not in found["units"]:
         _log.warning("model.subwords does nothing, since no side is in subwords. Leave it out.")
-    lengths = CasedSpelling(found).lengths(pair.content for pair in train)
-    limits = [_length_limit(lengths), *([known["length_limit"]] if known else [])]
-    limit = list(map(max, zip(*limits, strict=True)))
-    return found | {"buckets": buckets_for(lengths, config.data), "length_limit": limit}
+    return found
 
 
 def describe(vocabularies: Vocabularies) -> str:
@@ -84,11 +81,15 @@ def describe(vocabularies: Vocabularies) -> str:
     return sides if case == "kept" else f"{sides}; inputs are put in {case} case, as train's are"
 
 
-def _length_limit(lengths: np.ndarray) -> list[float]:
-    """Return a slope of twice the usual ratio of lengths, and an intercept that fits every pair."""
+def length_limit(lengths: np.ndarray, known: Vocabularies) -> list[float]:
+    """Return a slope of twice the usual ratio of lengths, and an intercept that fits every pair.
+
+    Neither is less than an earlier run's.
+    """
     sources, targets = lengths.T
     slope = round(2 * float(targets.sum() / sources.sum()), 2)
-    return [slope, int(max(np.max(targets - slope * sources), 0)) + _SPARE_SYMBOLS]
+    limit = [slope, int(max(np.max(targets - slope * sources), 0)) + _SPARE_SYMBOLS]
+    return list(map(max, limit, known.get("length_limit", limit)))
 
 
 def _speller(symbols: list[str], unit: str) -> Speller:

@@ -4,10 +4,12 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from tfkit.errors import UsageError
 from tfkit.inference.backend import Card
 from tfkit.tasks.generation.config import GenerationConfig
-from tfkit.tasks.recipe import Recipe
+from tfkit.tasks.recipe import Recipe, Vocabularies
 
 _log = logging.getLogger(__name__)
 
@@ -21,6 +23,13 @@ class GenerationRecipe(Recipe):
         unused = config.unused() | dict.fromkeys(overruled, "with data.boundaries")
         for name, cause in unused.items():
             _log.warning("%s does nothing %s. Leave it out.", name, cause)
+
+    def with_lengths(
+        self, vocabularies: Vocabularies, train: np.ndarray, config: GenerationConfig
+    ) -> Vocabularies:
+        from tfkit.tasks.generation.examples import buckets_for  # It imports TensorFlow.
+
+        return vocabularies | {"buckets": buckets_for(train, config.data)}
 
     def with_decoding(
         self, card: Card, config: GenerationConfig, changed: Mapping[str, Any]
