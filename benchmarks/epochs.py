@@ -19,6 +19,7 @@ from benchmarks.kernels import INSTALLED, PYTORCH, STOCK
 from benchmarks.problems import CORPORA, FORBIDDEN, Problem
 from benchmarks.sides.training import count_parts
 from tfkit.recipes import get_recipe
+from tfkit.runs import precision
 from tfkit.runs.batches import TrainingBatches
 from tfkit.runs.splits import describe, load_splits, validate
 from tfkit.tasks.generation.task import GenerationTask
@@ -50,12 +51,15 @@ def epoch_of(name: str, folder: Path) -> Problem:
     if name == "chatbot":
         problem["forms"] = cast(GenerationTask, task).spelling.target.forms
     shared = {"config": config.model_dump_json(), "vocabularies": json.dumps(vocabularies)}
-    return problem | shared | {"steps": feed.steps}
+    return problem | shared | {"steps": feed.steps, "precision": precision.choose("auto", None)}
 
 
 def rivals_of(name: str) -> list[Rival]:
     side, threads = PYTORCH[-1]
-    rivals = [Rival("PyTorch", [*PYTORCH, (side, threads | {"compiled": True})], 1.5)]
+    ways = [{"compiled": True}]
+    if precision.multiplies_bfloat16():
+        ways += [{"autocast": True}, {"autocast": True, "compiled": True}]
+    rivals = [Rival("PyTorch", [*PYTORCH, *((side, threads | way) for way in ways)], 1.5)]
     rivals += [Rival("PyTorch with pytorch-crf", INSTALLED[-1:], 1.5)] * (name in ("tagger", "srl"))
     rivals += [Rival("Keras", STOCK, 2)] * (name in ("srl", "asr"))
     return [*rivals, Rival("its products alone", [(side, threads | {"only_products": True})], 0)]

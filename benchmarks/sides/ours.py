@@ -54,6 +54,7 @@ def epoch(problem: Problem) -> Work:
     config = recipe.config_type.model_validate(settings(problem))
     task = recipe.task(config, json.loads(str(problem["vocabularies"])))
     task.model.set_weights(list(weights(problem)))
+    task.model.product_precision = problem["precision"].item()
     task.compile(keras.optimizers.AdamW(**optimizer_options(problem)))
 
     def unpacked(batch: Batch) -> tuple[Batch, Any]:

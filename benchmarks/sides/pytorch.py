@@ -87,7 +87,9 @@ def ctc(problem: Problem) -> Work:
     return work
 
 
-def epoch(problem: Problem, installed: bool = False, compiled: bool = False) -> Work:
+def epoch(
+    problem: Problem, installed: bool = False, compiled: bool = False, autocast: bool = False
+) -> Work:
     training, (model, loss) = settings(problem)["training"], _model(problem, installed)
     if compiled:
         model.compile(dynamic=True)
@@ -99,7 +101,9 @@ def epoch(problem: Problem, installed: bool = False, compiled: bool = False) -> 
         model.train()
         for batch in batches:
             optimizer.zero_grad()
-            loss(batch).backward()
+            with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+                value = loss(batch)
+            value.backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), training["clip_norm"], foreach=True)
             optimizer.step()
 

@@ -45,7 +45,9 @@ def read_both_ways(pair: Any, x: Any, lengths: Any) -> Any:
 class Crf(torchcrf.CRF):
     """pytorch-crf's weights, with no loop but the one that each algorithm needs."""
 
+    @torch.autocast("cpu", enabled=False)
     def forward(self, emissions: Any, tags: Any, mask: Any, reduction: str) -> Any:
+        emissions = emissions.float()
         last = torch.arange(len(tags)), mask.sum(1) - 1
         moved = self.transitions[tags[:, :-1], tags[:, 1:]]
         steps = torch.cat([self.start_transitions[tags[:, :1]], moved], dim=1)
