@@ -9,6 +9,7 @@ import logging
 import os
 import platform
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
@@ -65,7 +66,7 @@ def configure_process(
     """
     global _keeps_graphs
     _keeps_graphs = graph_cache
-    _TENSORFLOW_IMPORT.wrap_in(_without_keras)
+    _KERAS_IMPORT.wrap_in(_not_for_tensorflow)
     if allocator and platform.libc_ver()[0] == "glibc":
         for option, size in [(_TRIM_THRESHOLD, 512), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)]:
             ctypes.CDLL(None).mallopt(option, size * _MEGABYTE)
@@ -110,6 +111,7 @@ class _Import(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self, package: str) -> None:
         self._package, self._is_finding = package, False
         self._loader: importlib.abc.Loader | None = None
+        self.thread: int | None = None  # The one that is importing the package.
         self._contexts: list[Callable[[], contextlib.AbstractContextManager[None]]] = []
 
     def wrap_in(self, context: Callable[[], contextlib.AbstractContextManager[None]]) -> None:
@@ -135,6 +137,8 @@ class _Import(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         assert self._loader is not None
         module.__loader__ = module.__spec__.loader = self._loader
         with contextlib.ExitStack() as stack:
+            self.thread = threading.get_ident()
+            stack.callback(setattr, self, "thread", None)
             for context in self._contexts:
                 stack.enter_context(context())
             self._loader.exec_module(module)
@@ -144,15 +148,11 @@ _TENSORFLOW_IMPORT, _KERAS_IMPORT = _Import("tensorflow"), _Import("keras")
 
 
 @contextlib.contextmanager
-def _without_keras() -> Iterator[None]:
+def _not_for_tensorflow() -> Iterator[None]:
     """TensorFlow imports Keras if it can. That is a third of its time, and a graph needs none."""
-    modules: dict[str, Any] = sys.modules
-    modules.setdefault(name := "keras.src.optimizers", None)
-    try:
-        yield
-    finally:
-        if modules[name] is None:
-            del modules[name]
+    if _TENSORFLOW_IMPORT.thread == threading.get_ident():
+        raise ImportError("Keras is imported when it is needed.")
+    yield
 
 
 @contextlib.contextmanager

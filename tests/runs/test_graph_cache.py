@@ -28,6 +28,7 @@ def answer(folder, inputs=TEXT):
     return run.predict(inputs), "task" in vars(run._trained)
 
 
+@pytest.mark.filterwarnings("ignore:Train never had")
 @pytest.mark.parametrize("recipe", [*INPUTS, "seq2seq"])
 def test_a_kept_graph_gives_the_models_answers(trained, recipe):
     inputs = INPUTS.get(recipe, ["one two", "three ten"])
@@ -102,8 +103,7 @@ import sys, tfkit
 tfkit.configure_process()
 assert all(tfkit.load(folder).predict("Anna left Oslo.").spans for folder in sys.argv[1:])
 print("keras" in sys.modules)
-import tensorflow as tf
-assert tf.keras.optimizers.Adam
+from tensorflow.keras.optimizers import Adam
 """
     folders = trained("tagger"), trained.export("tagger")
     assert [succeeds(python("-c", program, *folders)) for _ in range(2)] == ["True\n", "False\n"]
