@@ -120,6 +120,18 @@ def test_samples_follow_the_distribution(options, weights):
     np.testing.assert_array_equal(shares == 0, np.equal(weights, 0))
 
 
+def test_rounding_that_swaps_two_tied_tokens_changes_no_sample():
+    def tokens(nudge):
+        def step(latest, state):
+            log_probs = tf.math.log([0.1, 0.1, 0.3, 0.3 + nudge, 0.2])
+            return tf.zeros_like(latest, tf.float32)[..., None] + log_probs, state
+
+        seeds = tf.reshape(tf.range(100), [50, 2])
+        return sample(step, tf.zeros(50), seeds, max_length=3, **RULES).tokens
+
+    np.testing.assert_array_equal(tokens(1e-6), tokens(-1e-6))
+
+
 def test_samples_repeat_no_blocked_ngram():
     rules = {"max_length": 20, "count": 200, "no_repeat_ngram": 2, "temperature": 3, **RULES}
     found = as_lists(sample(MODEL, tf.constant([0]), tf.constant([[0, 0]]), **rules), 0)

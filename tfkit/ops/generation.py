@@ -177,11 +177,9 @@ def sample(
         shares = tf.nn.softmax(best / temperature)
         if top_p < 1:
             shares = tf.where(tf.cumsum(shares, axis=2, exclusive=True) < top_p, shares, 0)
-        below = tf.cumsum(shares, axis=2)
-        passed = below[..., :-1] <= draws[:, :, t, None] * below[..., -1:]
-        choice = tf.math.count_nonzero(passed & (shares[..., 1:] > 0), axis=2, dtype=tf.int32)
-        tokens = tf.where(going, tf.gather(candidates, choice, batch_dims=2), end)
-        scores = drawn.scores + tf.where(going, tf.gather(best, choice, batch_dims=2), 0)
+        choice = _drawn(shares, candidates, size, draws[:, :, t])
+        tokens = tf.where(going, choice, end)
+        scores = drawn.scores + tf.where(going, tf.gather(allowed, choice, batch_dims=2), 0)
         going = (tokens != end) & (t < most[..., 0])
         spelt = tf.where(positions == t, tokens[..., None], drawn.tokens)
         lengths = drawn.lengths + tf.cast(going, tf.int32)
@@ -201,6 +199,18 @@ def _check(width: int, min_length: int, max_length: Any, no_repeat_ngram: int) -
             "Expected at least 1 hypothesis, no_repeat_ngram >= 0 and 0 <= min_length <= "
             f"max_length; got {width}, {no_repeat_ngram}, {min_length} and {max_length}."
         )
+
+
+def _drawn(shares: tf.Tensor, ids: tf.Tensor, size: tf.Tensor, draws: tf.Tensor) -> tf.Tensor:
+    """Pick one of `ids` [B, K, N] by their `shares`, for each of the uniform `draws` [B, K].
+
+    The shares are laid out by id. Their rank would let another batch's rounding swap near ties.
+    """
+    starts = size * tf.reshape(tf.range(tf.size(draws)), tf.shape(draws))[..., None]
+    by_id = tf.math.unsorted_segment_sum(shares, starts + ids, size * tf.size(draws))
+    below = tf.cumsum(tf.reshape(by_id, [*tf.unstack(tf.shape(draws), 2), size]), axis=2)
+    passed = (below <= draws[..., None] * below[..., -1:]) & (below < below[..., -1:])
+    return tf.math.count_nonzero(passed, axis=2, dtype=tf.int32)
 
 
 def _limits(max_length: Any) -> tuple[tf.Tensor, tf.Tensor]:
