@@ -142,7 +142,7 @@ class _Loader(yaml.SafeLoader):
     """
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        tag = super().resolve(kind, value, implicit)
         is_surprise = tag.endswith(("int", "float")) and re.search(r":|^[-+]?0[\d_]+$", value)
         return self.DEFAULT_SCALAR_TAG if is_surprise or tag.endswith("timestamp") else tag
 
