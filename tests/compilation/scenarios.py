@@ -115,7 +115,7 @@ def scenarios(folder):
         "other flags": {"XLA_FLAGS": "--xla_cpu_enable_fast_math=true"},
         "other TF_XLA_FLAGS": {"TF_XLA_FLAGS": "--tf_xla_min_cluster_size=9"},
         "other version": {"before": patching(tf.version, "VERSION", "9")},
-        "other processor": {"before": patching(cache, "processor", lambda: ["z80"])},
+        "other processor": {"before": patching(cache.machine, "processor", lambda: ["z80"])},
         "other cores": {"before": patching(os, "sched_getaffinity", lambda _: range(999))},
         "other user": {"before": patching(os, "getuid", lambda: -1)},
     }.items():

@@ -15,11 +15,11 @@ import hashlib
 import json
 import logging
 import os
-import platform
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from tfkit import machine
 from tfkit.compilation.names import make_stable
 from tfkit.files import PARTIAL, cache_folder, is_own
 
@@ -30,7 +30,6 @@ _MEMORY = "ram://tfkit-xla"
 # A GPU's code also depends on its model and libraries, which `_target` does not know.
 _FLAGS = f"--tf_xla_persistent_cache_directory={_MEMORY} --tf_xla_persistent_cache_device_types=CPU"
 _COMPILER_VARIABLES = ("TF_XLA_", "XLA_", "TF_NUM_INTRAOP", "TF_ENABLE_ONEDNN", "ONEDNN_", "DNNL_")
-_PROCESSOR_FIELDS = ("model name", "flags", "CPU part", "Features")
 
 
 @contextlib.contextmanager
@@ -128,18 +127,8 @@ def _target() -> str:
     for name, value in variables.items():
         if name.endswith("XLA_FLAGS") and os.path.isfile(value):
             variables[name] = Path(value).read_text(errors="replace")
-    # XLA splits a large loop into one part for each core that the process may use.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     compiler = [tf.version.VERSION, tf.version.GIT_VERSION, tf.version.COMPILER_VERSION]
-    facts = [compiler, tf.sysconfig.get_build_info(), variables, processor(), cores]
+    # XLA splits a large loop into one part for each core.
+    hardware = [machine.processor(), machine.cores()]
+    facts = [compiler, tf.sysconfig.get_build_info(), variables, *hardware]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def processor() -> list[str]:
-    """Return its model and instruction sets, or the host's name where the system hides them."""
-    try:
-        lines = Path("/proc/cpuinfo").read_text().splitlines()
-    except OSError:
-        lines = []
-    described = sorted({line for line in lines if line.startswith(_PROCESSOR_FIELDS)})
-    return [platform.system(), platform.machine(), *(described or [platform.node()])]

@@ -1,9 +1,12 @@
 """Silence and steady noise around speech, so that a recogniser learns to ignore them."""
 
+import functools
+
 import numpy as np
 
 _LONGEST = 5  # Times the mean.
 _NOISE_DECIBELS = 15.0, 50.0  # Below the clip.
+_COLOURS, _LOOP_SAMPLES = 16, 2**18
 
 
 def draw_seconds(mean: float, random: np.random.Generator) -> float:
@@ -27,9 +30,15 @@ def with_silence(
 
 
 def _noise(count: int, random: np.random.Generator) -> np.ndarray:
-    """Return noise of unit power, anywhere from white to brown."""
-    size = 1 << count.bit_length()  # The transform is quickest at a power of two.
-    spectrum = np.fft.rfft(random.standard_normal(size, np.float32))
-    slope = np.maximum(np.fft.rfftfreq(size), 0.005) ** -random.uniform(0, 1)
+    """Return noise of about unit power, anywhere from white to brown."""
+    loop = _loop_of_noise(int(random.integers(_COLOURS)))
+    return loop.take(random.integers(_LOOP_SAMPLES) + np.arange(count), mode="wrap")
+
+
+@functools.cache
+def _loop_of_noise(colour: int) -> np.ndarray:
+    """Cutting a clip's noise from this is far quicker than filtering its own."""
+    spectrum = np.fft.rfft(np.random.default_rng(colour).standard_normal(_LOOP_SAMPLES))
+    slope = np.maximum(np.fft.rfftfreq(_LOOP_SAMPLES), 0.005) ** -(colour / (_COLOURS - 1))
     noise = np.fft.irfft(spectrum * slope)
-    return np.asarray(noise[:count] / noise.std(), np.float32)
+    return np.asarray(noise / noise.std(), np.float32)

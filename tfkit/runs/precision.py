@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import tensorflow as tf
 
-from tfkit.compilation.cache import processor
+from tfkit import machine
 from tfkit.ops.products import Precision
 
 _log = logging.getLogger(__name__)
@@ -30,4 +30,4 @@ def multiplies_bfloat16() -> bool:
     if gpus := tf.config.get_visible_devices("GPU"):
         details = map(tf.config.experimental.get_device_details, gpus)
         return all(gpu.get("compute_capability", ()) >= _AMPERE for gpu in details)
-    return any("avx512_bf16" in line for line in processor())
+    return any("avx512_bf16" in line for line in machine.processor())

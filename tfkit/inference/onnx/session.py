@@ -4,6 +4,7 @@ import importlib
 import os
 from pathlib import Path
 
+from tfkit import machine
 from tfkit.inference.backend import Arrays
 
 # Its official builds send events to their maker, unless this is set before they start.
@@ -19,8 +20,7 @@ class Session:
         options.log_severity_level = _ONLY_FATAL
         options.enable_mem_pattern = False  # It would keep a plan for each shape that it has seen.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        if hasattr(os, "sched_getaffinity"):  # By itself it would count all the machine's cores.
-            options.intra_op_num_threads = len(os.sched_getaffinity(0))
+        options.intra_op_num_threads = machine.cores()  # By itself it would count the host's.
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
 

@@ -44,10 +44,10 @@ def training_data(
     def example(record: Utterance) -> Example:
         labels = alphabet.encode(record.text)
         least = least_frames(labels, stride)
-        heard = [
-            hear(np.pad(x, (0, max(features.least_samples(least) - len(x), 0))))
+        heard = hear(
+            np.pad(x, (0, max(features.least_samples(least) - len(x), 0)))
             for x in varied_copies(record, copies, features, config.augmentation, cutting)
-        ]
+        )
         frames = np.array([len(x) for x in heard], np.int32)
         padded = [np.pad(x, [(0, frames.max() - len(x)), (0, 0)]) for x in heard]
         return {
@@ -92,7 +92,7 @@ def evaluation_batches(
         for start, samples in list(pieces) or [Piece(NO_SPEECH, np.zeros(1, np.float32))]:
             if start == NO_SPEECH:
                 silent.append(position)
-            heard, place = hear(samples).astype(dtype), np.array([position, start])
+            heard, place = hear([samples])[0].astype(dtype), np.array([position, start])
             yield {"place": place, "features": heard, "frames": np.array(len(heard), np.int32)}
 
     silent: list[int] = []

@@ -1,7 +1,8 @@
 """The features of whole clips: as they are, or as the varied copies that training keeps."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -15,22 +16,28 @@ from tfkit.recipes.asr.config import AsrAugmentation, AsrConfig
 from tfkit.recipes.asr.encoder import Encoder
 
 Features = LogMel | Encoder
-Hear = Callable[[np.ndarray], np.ndarray]
+Hear = Callable[[Iterable[np.ndarray]], list[np.ndarray]]
 
 _MOST_COPIES = 5
 _SECONDS_OF_COPIES = {Encoder: 45 * 60, LogMel: 3 * 3600}
 
 
 def hearing(features: Features) -> Hear:
-    """Return the function from one clip's samples to its features [T, W]."""
+    """Return the function from clips' samples to each one's features [T, W]."""
 
-    @tf.function(input_signature=[tf.TensorSpec([None])], autograph=False)
-    def compute(samples: tf.Tensor) -> tf.Tensor:
-        found, frames = features(samples[None], tf.shape(samples))
-        return found[0, : frames[0]]
+    @tf.function(input_signature=[tf.TensorSpec([None, None])], autograph=False)
+    def compute(clips: tf.Tensor) -> tf.Tensor:
+        found, frames = features(clips, tf.fill(tf.shape(clips)[:1], tf.shape(clips)[1]))
+        return found[:, : frames[0]]
 
     graph = compute.get_concrete_function()
-    return lambda samples: np.asarray(graph(tf.constant(samples)).numpy())
+
+    def hear(clips: Iterable[np.ndarray]) -> list[np.ndarray]:
+        # Half of a short clip's time is the call itself, so those of one length share it.
+        batches = (np.stack(list(alike)) for _, alike in itertools.groupby(clips, len))
+        return [heard for batch in batches for heard in graph(tf.constant(batch)).numpy()]
+
+    return hear
 
 
 def count_copies(train: Sequence[Utterance], features: Features, config: AsrConfig) -> int:
