@@ -31,7 +31,8 @@ _MOST_TURNS = 5
 def epoch_of(name: str, folder: Path) -> Problem:
     """The second, since the first of a speech run is sorted by length."""
     recipe = get_recipe(name)
-    model = {"finds_predicates": False} if name == "srl" else {}  # The peers have no finder.
+    # The peers learn neither predicates nor parses.
+    model = {"finds_predicates": False, "parse_weight": 0} if name == "srl" else {}
     settings = {"recipe": name, "data": {"dir": folder}, "model": model}
     config = recipe.config_type.model_validate(settings)
     splits = load_splits(recipe, config)

@@ -24,6 +24,7 @@ _HERE = Path(__file__).parents[1]
 _COMMAND = [sys.executable, "-P", str(_HERE / "benchmarks/sides/timed_command.py"), "train"]
 _TURNS = 5
 _MINILM = "--set=model.encoder=sentence-transformers/all-MiniLM-L6-v2"
+_SRL_AS_RELEASED = ["--set=model.finds_predicates=false", "--set=model.parse_weight=0"]
 # Each is a recipe, a corpus, and any options.
 CASES = {recipe: [recipe, corpus] for recipe, corpus in CORPORA.items()} | {
     "tagger-minilm": ["tagger", "wnut17", _MINILM],
@@ -66,7 +67,7 @@ class Training(contextlib.ExitStack):
 def compare(case: str, data: str, other: Path) -> None:
     recipe, corpus, *options = CASES[case]
     given = [recipe, "--data", str(Path(data, corpus)), *options]
-    ours = given + ["--set=model.finds_predicates=false"] * (recipe == "srl")  # As in the release.
+    ours = given + _SRL_AS_RELEASED * (recipe == "srl")
     sides = {"Two cores": (_HERE, 2, ours), "One core": (_HERE, 1, ours)}
     if multiplies_bfloat16():
         sides["In float32"] = _HERE, 2, [*ours, "--set=training.precision=float32"]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tfkit.corpora.srl.proposition import Proposition, standard_label
 from tfkit.corpora.text import Line, blocks
+from tfkit.errors import InputError
 from tfkit.tags import Span
 
 _CELL = re.compile(r"((?:\([^()*]+)*)\*((?:[^()*]*\))*)")
@@ -39,6 +40,7 @@ def propositions(
     marks: Sequence[str],
     columns: Sequence[Sequence[str]],
     parts_of_speech: Sequence[str] | None = None,
+    phrases: tuple[Span, ...] = (),
 ) -> Iterator[Proposition]:
     """`marks` is "-" but at the predicates, which own the `columns` in order."""
     predicates = [position for position, mark in enumerate(marks) if mark != "-"]
@@ -47,9 +49,15 @@ def propositions(
             f"this sentence marks {len(predicates)} predicate(s) but has {len(columns)} column(s) "
             "of roles. Give each predicate one column, and mark other words with '-'."
         )
-    shared = tuple(words), None if parts_of_speech is None else tuple(parts_of_speech)
+    of_sentence = functools.partial(
+        Proposition,
+        document=document,
+        words=tuple(words),
+        parts_of_speech=None if parts_of_speech is None else tuple(parts_of_speech),
+        phrases=phrases,
+    )
     if not predicates:
-        yield Proposition(block[0].place, document, shared[0], None, (), shared[1])
+        yield of_sentence(block[0].place, predicate=None)
     for predicate, column in zip(predicates, columns, strict=True):
         spans = read_spans(block, column, notes)
         verbs = [range(s.start, s.stop) for s in spans if s.label in ("V", "C-V")]
@@ -58,7 +66,7 @@ def propositions(
                 f"the predicate {words[predicate]!r} is not in the V span of its column. Put the "
                 "columns in the order of their predicates."
             )
-        yield Proposition(block[predicate].place, document, shared[0], predicate, spans, shared[1])
+        yield of_sentence(block[predicate].place, predicate=predicate, spans=spans)
 
 
 def _is_comment(line: Line) -> bool:
@@ -75,7 +83,25 @@ def _parse_cell(cell: str) -> tuple[list[str], int] | None:
 def read_spans(
     block: list[Line], column: Sequence[str], notes: collections.Counter[str]
 ) -> tuple[Span, ...]:
-    spans: list[Span] = []
+    found = list(_nested_spans(block, column))
+    if inner := sum(depth > 0 for _, depth in found):
+        notes["span(s) inside another, of which the outer is kept"] += inner
+    return tuple(span for span, depth in found if not depth)
+
+
+def read_phrases(
+    block: list[Line], column: Sequence[str], notes: collections.Counter[str]
+) -> tuple[Span, ...]:
+    """A sentence's roles are worth learning even if its parse is flawed."""
+    try:
+        return tuple(span for span, _ in _nested_spans(block, column) if span.label != "TOP")
+    except InputError:
+        notes["sentence(s) with a malformed parse, which is not learnt"] += 1
+        return ()
+
+
+def _nested_spans(block: list[Line], column: Sequence[str]) -> Iterator[tuple[Span, int]]:
+    """Yield each span as it closes, with the number of those that hold it."""
     opened: list[tuple[str, int]] = []
     for position, cell in enumerate(column):
         if cell == "*":
@@ -90,11 +116,7 @@ def read_spans(
             )
         for _ in range(closings):
             label, start = opened.pop()
-            if opened:
-                notes["span(s) inside another, of which the outer is kept"] += 1
-            else:
-                spans.append(Span(label, start, position + 1))
+            yield Span(label, start, position + 1), len(opened)
     if opened:
         label, start = opened[0]
         raise block[start].error(f"the span ({label} is never closed. End it with '*)'.")
-    return tuple(spans)

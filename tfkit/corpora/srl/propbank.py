@@ -6,7 +6,6 @@ PropBank's role columns follow directly. CoNLL-2012 has word sense, speaker and 
 them, and coreference after.
 """
 
-import collections
 from collections.abc import Iterator
 
 from tfkit.corpora.reading import Reading
@@ -14,21 +13,18 @@ from tfkit.corpora.srl import brackets
 from tfkit.corpora.srl.proposition import Proposition
 from tfkit.corpora.text import Line
 
-_USED = {"word": "column 4", "part of speech": "column 5", "predicate": "column 8"}
-
 
 def read_propbank(reading: Reading) -> Iterator[Proposition]:
-    reading.used = {**_USED, "roles": "columns 9 and on"}
-    reading.ignore(["parse", "lemma"])
+    _account(reading, "columns 9 and on", ["lemma"])
     for block in brackets.sentences(reading.lines()):
         with reading.row():
             columns = _columns(block, "PropBank", 8)
-            yield from list(_propositions(block, columns, columns[7], columns[8:], reading.notes))
+            yield from list(_propositions(block, columns, columns[7], columns[8:], reading))
 
 
 def read_conll2012(reading: Reading) -> Iterator[Proposition]:
-    reading.used = {**_USED, "roles": "columns 12 and on"}
-    reading.ignore(["parse", "lemma", "word sense", "speaker", "entities", "coreference"])
+    ignored = ["lemma", "word sense", "speaker", "entities", "coreference"]
+    _account(reading, "columns 12 and on", ignored)
     for block in brackets.sentences(reading.lines()):
         with reading.row():
             columns = _columns(block, "CoNLL-2012", 12)
@@ -36,7 +32,16 @@ def read_conll2012(reading: Reading) -> Iterator[Proposition]:
             if sum(mark != "-" for mark in marks) < len(roles):  # A predicate may lack its roleset.
                 verbs = {i for column in roles for i, cell in enumerate(column) if "(V*" in cell}
                 marks = tuple("V" if i in verbs else "-" for i in range(len(block)))
-            yield from list(_propositions(block, columns, marks, roles, reading.notes))
+            yield from list(_propositions(block, columns, marks, roles, reading))
+
+
+def _account(reading: Reading, roles: str, ignored: list[str]) -> None:
+    """A corpus with no parses fills their column with a placeholder."""
+    has_parses = any(cell[0] == "(" for line in reading.sample for cell in line.fields()[5:6])
+    parse = {"parse": "column 6"} if has_parses else {}
+    reading.used = {"word": "column 4", "part of speech": "column 5", **parse}
+    reading.used |= {"predicate": "column 8", "roles": roles}
+    reading.ignore(ignored if has_parses else ["parse", *ignored])
 
 
 def _columns(block: list[Line], layout: str, least: int) -> list[tuple[str, ...]]:
@@ -64,14 +69,16 @@ def _propositions(
     columns: list[tuple[str, ...]],
     marks: tuple[str, ...],
     roles: list[tuple[str, ...]],
-    notes: collections.Counter[str],
+    reading: Reading,
 ) -> Iterator[Proposition]:
+    is_parsed = "parse" in reading.used
     return brackets.propositions(
         block,
-        notes,
+        reading.notes,
         document=columns[0][0],
         words=columns[3],
         parts_of_speech=columns[4],
+        phrases=brackets.read_phrases(block, columns[5], reading.notes) if is_parsed else (),
         marks=marks,
         columns=roles,
     )

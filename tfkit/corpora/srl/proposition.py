@@ -21,6 +21,7 @@ class Proposition:
     split: str | None = None  # Where one file holds several splits.
     # The sentences with no predicate that stand beside it in its file. They count as no example.
     unmarked: tuple["Proposition", ...] = dataclasses.field(default=(), compare=False)
+    phrases: tuple[Span, ...] = ()  # Of its parse, each before those that hold it.
     group_names: ClassVar = ("document", "sentence")
 
     @property

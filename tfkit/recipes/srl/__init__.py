@@ -48,7 +48,9 @@ class SrlRecipe(TaggingRecipe):
 
         roles = ((span.label, record.place) for record in train for span in record.spans)
         check_labels("role", roles, labels_of(known["tags"]))
-        found = build_vocabularies(train, config.model.model_copy(update={"pos_weight": 1}))
+        # A phrase that the model has not seen counts as a rare one.
+        growing = config.model.model_copy(update={"pos_weight": 1, "parse_weight": 0})
+        found = build_vocabularies(train, growing)
         # A model that has no layer for parts of speech gains none.
         return extended(known, {name: items for name, items in found.items() if known[name]})
 

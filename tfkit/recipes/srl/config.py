@@ -43,6 +43,8 @@ class SrlModel(TaggingModel):
     """With this as c, a feature seen n times is also replaced with chance c / (n + c)."""
     pos_weight: NonNegativeFloat = 8.0
     """The weight of the part-of-speech loss. 0 turns it off."""
+    parse_weight: NonNegativeFloat = 5.0
+    """The weight of the losses for where phrases open and close. 0 turns them off."""
     finds_predicates: bool = True
     """Whether the model also learns which words are predicates. Turn it off for a corpus that marks
     only some of them."""
@@ -51,7 +53,11 @@ class SrlModel(TaggingModel):
 
 
 class SrlConfig(TaggingConfig):
-    in_earlier_runs: ClassVar = {**TaggingConfig.in_earlier_runs, "model.finds_predicates": False}
+    in_earlier_runs: ClassVar = {
+        **TaggingConfig.in_earlier_runs,
+        "model.finds_predicates": False,
+        "model.parse_weight": 0.0,
+    }
 
     data: SrlData = SrlData()
     model: SrlModel = SrlModel()

@@ -11,15 +11,13 @@ import tensorflow as tf
 from tfkit.corpora.records import Records
 from tfkit.corpora.srl.proposition import Proposition
 from tfkit.features.word_features import WordFeatures, build_vocabulary
+from tfkit.recipes.srl import syntax
 from tfkit.recipes.srl.config import SrlModel
 from tfkit.recipes.srl.model import NO_PREDICATE
 from tfkit.store.examples import Example
 from tfkit.tags import span_tags
 from tfkit.tasks.recipe import TrainingData, Vocabularies
 from tfkit.tasks.tagging.words import FeatureDropout, for_each_sentence
-
-# Padding has this id too, so the loss leaves out both.
-NO_POS_ID = 0
 
 
 def with_unmarked(records: Sequence[Proposition], config: SrlModel) -> Sequence[Proposition]:
@@ -32,11 +30,11 @@ def with_unmarked(records: Sequence[Proposition], config: SrlModel) -> Sequence[
 def build_vocabularies(train: Sequence[Proposition], config: SrlModel) -> Vocabularies:
     train = with_unmarked(train, config)
     labels = sorted({span.label for record in train for span in record.spans})
-    syntax = sorted({pos for record in train for pos in record.parts_of_speech or ()})
+    sentences = (next(same) for _, same in itertools.groupby(train, _sentence))
     return {
         "features": build_vocabulary(_words_once_a_sentence(train), config.min_count),
         "tags": span_tags(labels),
-        "parts_of_speech": ["<none>", *syntax] if config.pos_weight and len(syntax) > 1 else [],
+        **syntax.build_vocabularies(sentences, config),
     }
 
 
@@ -46,10 +44,8 @@ def training_data(
     vocabularies: Vocabularies,
     config: SrlModel,
 ) -> TrainingData:
-    tag_ids, pos_ids = (
-        {name: position for position, name in enumerate(vocabularies[kind])}
-        for kind in ("tags", "parts_of_speech")
-    )
+    tag_ids = {tag: position for position, tag in enumerate(vocabularies["tags"])}
+    syntax_of = syntax.Targets(vocabularies)
     hide = FeatureDropout(
         _words_once_a_sentence(records), features, config.feature_dropout, config.rare_feature_count
     )
@@ -68,19 +64,19 @@ def training_data(
             if marked := predicates.get(hash(record.words)):
                 example["predicates"] = [position in marked for position in range(record.length)]
                 example["repeats"] = len(marked)
-            if pos_ids:
-                known = [pos_ids[pos] for pos in record.parts_of_speech or ()]
-                example["syntax"] = known or [NO_POS_ID] * record.length
+            example |= syntax_of(record)
             yield {"features": word_ids} | {k: np.array(v, np.int32) for k, v in example.items()}
 
     def batch(fields: dict[str, tf.Tensor], seed: tf.Tensor) -> tuple[Any, Any]:
-        targets = {
-            name: fields[name] for name in ("roles", "syntax", "predicates") if name in fields
-        }
+        targets = {x: fields[x] for x in ("roles", *syntax_of.ids, "predicates") if x in fields}
         inputs = {name: field for name, field in fields.items() if name not in targets}
         return inputs | {"features": hide(fields["features"], seed)}, targets
 
     return TrainingData(encode, ("roles",), batch, config.finds_predicates)
+
+
+def _sentence(record: Proposition) -> tuple[Any, ...]:
+    return record.words, record.parts_of_speech, record.phrases
 
 
 def _words_once_a_sentence(records: Iterable[Proposition]) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """A deep LSTM that changes direction at each layer (Zhou and Xu 2015; He et al. 2017).
 
 Each word comes with the predicate's embedding and its distance from the predicate. Every layer
-reads a normalised copy of a residual stream and adds to it. Where the corpus has parts of speech,
-the model also learns to predict them; they are never an input.
+reads a normalised copy of a residual stream and adds to it. Where the corpus has parts of speech
+or parses, the model also learns to predict them; they are never an input.
 
 A model that finds predicates first reads the sentence with a BiLSTM that knows of none. The stack
 starts from that reading, so the work serves both tasks.
@@ -20,6 +20,7 @@ from tfkit.layers.head import RowLosses, with_loss
 from tfkit.ops.normalisation import rms_normalised
 from tfkit.pretrained.text.stages import EncodedWords
 from tfkit.recipes.srl.config import SrlModel
+from tfkit.recipes.srl.syntax import EDGES
 from tfkit.tasks.recipe import Vocabularies
 from tfkit.tasks.tagging.words import feature_embedding, sequence_dropout
 from tfkit.training.model import Model
@@ -81,7 +82,7 @@ class Block(keras.layers.Layer):
 
 
 class SrlNetwork(Model):
-    """From `features` [B, T, F] and `predicate` [B] to `roles`, `syntax` and `predicates`."""
+    """From `features` [B, T, F] and `predicate` [B] to `roles`, `predicates` and any syntax."""
 
     def __init__(
         self, config: SrlModel, vocabularies: Vocabularies, pretrained: EncodedWords | None = None
@@ -101,12 +102,14 @@ class SrlNetwork(Model):
         self.crf = CRF(tags=vocabularies["tags"], constraints="BIO")
         parts_of_speech = vocabularies["parts_of_speech"]
         self.pos = Dense(len(parts_of_speech)) if parts_of_speech else None
+        self._edge_sizes = tuple(len(vocabularies.get(name, ())) for name in EDGES)
+        self.edges = Dense(sum(self._edge_sizes)) if all(self._edge_sizes) else None
 
         word_size = config.embedding_size + (pretrained.size if pretrained else 0)
         word_shape, stream_shape = (None, None, word_size), (None, None, config.units)
         for layer in (self.features, self.distances, self.from_word, self.from_predicate):
             layer.build(word_shape)
-        for layer in filter(None, [*self.blocks, self.crf, self.pos]):
+        for layer in filter(None, [*self.blocks, self.crf, self.pos, self.edges]):
             layer.build(stream_shape)
         self.finder = Finder(config) if config.finds_predicates else None
         self._predicate_weight = config.predicate_weight
@@ -165,6 +168,10 @@ class SrlNetwork(Model):
             outputs["predicates"] = self.finder.logits(sentence)
         for depth, block in enumerate(self.blocks, start=1):
             stream = block(stream, mask=mask, training=training)
-            if self.pos and depth == (len(self.blocks) + 1) // 2:
-                outputs["syntax"] = self.pos(sentence if self.finder else stream)
+            if depth == (len(self.blocks) + 1) // 2:
+                middle = stream
+        if self.pos:
+            outputs["syntax"] = self.pos(sentence if self.finder else middle)
+        if self.edges:
+            outputs |= zip(EDGES, tf.split(self.edges(middle), self._edge_sizes, 2), strict=True)
         return stream, mask, outputs

@@ -13,7 +13,7 @@ from tfkit.features.word_features import WordFeatures
 from tfkit.inference.tagging.rows import Row
 from tfkit.inference.word_ids import UNKNOWN_ID
 from tfkit.ops import faults
-from tfkit.recipes.srl import examples, scoring
+from tfkit.recipes.srl import examples, scoring, syntax
 from tfkit.recipes.srl.config import SrlConfig
 from tfkit.recipes.srl.model import SrlNetwork
 from tfkit.tags import Span, tags_to_spans
@@ -41,18 +41,19 @@ class SrlTask(TaggingTask):
         )
 
     def compile(self, optimizer: keras.optimizers.Optimizer) -> None:
-        if self.model.pos is None:
-            self.model.compile(optimizer)
-            return
-        syntax = keras.losses.SparseCategoricalCrossentropy(
-            from_logits=True, ignore_class=examples.NO_POS_ID
+        weights = {"syntax": self._config.pos_weight} if self.model.pos else {}
+        weights |= dict.fromkeys(
+            syntax.EDGES if self.model.edges else (), self._config.parse_weight
         )
-        self.model.compile(optimizer, {"syntax": syntax}, {"syntax": self._config.pos_weight})
+        loss = keras.losses.SparseCategoricalCrossentropy(
+            from_logits=True, ignore_class=syntax.UNLABELLED
+        )
+        self.model.compile(optimizer, dict.fromkeys(weights, loss) or None, weights or None)
 
     def growths(self) -> list[Growth]:
         words = Growth(self.model.features.embeddings, like=UNKNOWN_ID)
-        syntax = unlikely_classes(self.model.pos) if self.model.pos else []
-        return [words, *syntax, *shared.new_tags(self.model.crf)]
+        tags = unlikely_classes(self.model.pos) if self.model.pos else []
+        return [words, *tags, *shared.new_tags(self.model.crf)]
 
     def examples(self, records: Sequence[Proposition]) -> Sequence[Proposition]:
         return examples.with_unmarked(records, self._config)
