@@ -14,6 +14,7 @@ from tests.fixtures import (
     make_format_2,
     make_gpt2,
     make_labelling,
+    make_parses,
     make_tuned,
 )
 from tests.support import ROOT, read_json, succeeds, tfkit_command
@@ -134,6 +135,12 @@ def test_conventions_calibration_sentence_labels_and_found_predicates(recipe, tm
 def test_onnx_exports_and_a_seq2seq_run(name, tmp_path):
     stored = unpacked("format-2-deployed", tmp_path)
     assert_holds(make_deployed.results(stored, name), answer(stored, make_deployed.STORED[name]))
+
+
+@pytest.mark.slow
+def test_a_run_that_has_learnt_from_parses(tmp_path):
+    stored = unpacked("format-2-parses", tmp_path)
+    assert_holds(make_parses.results(stored / "srl-run"), answer(stored, "srl"))
 
 
 @pytest.mark.slow
