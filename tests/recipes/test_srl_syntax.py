@@ -1,6 +1,7 @@
 """SRL learns from a corpus's parses, and needs none to predict or to go on."""
 
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import tfkit
 from tests import parses
 from tests.fixtures import make_parses
 from tests.support import read_json
-from tfkit.corpora.reading import Reading
+from tfkit.corpora.reading import Options, Reading
 from tfkit.corpora.srl import read_propositions
 from tfkit.features.word_features import WordFeatures
 from tfkit.recipes.srl import syntax
@@ -19,9 +20,9 @@ SENTENCE = parses.SENTENCE.format("Ann", "saw", "box")
 EDGES = {"opens": ["(S(NP", "(VP", "(NP", "", ""], "closes": ["NP)", "", "", "VP))", "S)"]}
 
 
-def read(tmp_path, text):
+def read(tmp_path, text, **options):
     (path := tmp_path / "a.conll").write_text(text)
-    reading = Reading(path)
+    reading = Reading(path, Options(**options))
     return list(read_propositions(reading)), reading
 
 
@@ -40,19 +41,31 @@ def test_each_word_has_the_phrases_that_it_opens_and_closes(tmp_path):
 
 
 @pytest.mark.parametrize("flaw", ["VP*", "*", "(VP(VP*", "-"])
-def test_a_malformed_parse_is_counted_and_its_roles_are_kept(flaw, tmp_path):
+def test_a_malformed_parse_is_named_and_its_roles_are_kept(flaw, tmp_path):
     (sound, flawed), reading = read(tmp_path, SENTENCE + SENTENCE.replace("(VP*", flaw))
-    assert reading.notes == {"sentence(s) with a malformed parse, which is not learnt": 1}
+    assert reading.notes == {"sentence(s) with no usable parse": 1}
+    (place,) = reading.amended["malformed parse(s) left out"]
+    assert re.match(rf"{re.escape(str(reading.path))}:(7|8|11): ", place)
     assert flawed.spans == sound.spans
     vocabularies = syntax.build_vocabularies([sound, flawed], SrlModel())
     assert edges_of(flawed, vocabularies) == dict.fromkeys(EDGES, ["<none>"] * 5)
 
 
-@pytest.mark.parametrize("placeholder", ["*", "-", "_"])
-def test_a_column_of_placeholders_is_said_to_be_ignored(placeholder, tmp_path):
-    (record,), reading = read(tmp_path, f"d 0 0 Go VB {placeholder} go go.01 (V*)\n")
-    assert (record.phrases, reading.notes) == ((), {})
-    assert list(reading.ignored) == ["parse", "lemma"]
+@pytest.mark.parametrize("placeholder", ["*", "-", "_", "(TOP*)", "(TOP(NOPARSE*))"])
+def test_a_placeholder_is_no_parse(placeholder, tmp_path):
+    unparsed = f"d 0 0 Go VB {placeholder} go go.01 (V*)\n\n"
+    (record,), reading = read(tmp_path, unparsed)
+    assert (record.phrases, reading.notes, "parse" in reading.used) == ((), {}, False)
+    records, reading = read(tmp_path, 200 * unparsed + SENTENCE)
+    assert (reading.notes, reading.amended) == ({"sentence(s) with no usable parse": 200}, {})
+    assert records[-1].phrases
+
+
+def test_the_syntax_can_be_ignored(tmp_path):
+    (record,), reading = read(tmp_path, SENTENCE, ignore=["Parse", "part_of_speech"])
+    assert (record.phrases, record.parts_of_speech) == ((), None)
+    assert list(reading.ignored) == ["lemma", "part of speech", "parse"]
+    assert list(reading.used) == ["word", "predicate", "roles"]
 
 
 def test_real_phrases_are_the_brackets_of_the_file(shared_data):

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tfkit.corpora.srl.proposition import Proposition, standard_label
 from tfkit.corpora.text import Line, blocks
-from tfkit.errors import InputError
 from tfkit.tags import Span
 
 _CELL = re.compile(r"((?:\([^()*]+)*)\*((?:[^()*]*\))*)")
@@ -83,24 +82,13 @@ def _parse_cell(cell: str) -> tuple[list[str], int] | None:
 def read_spans(
     block: list[Line], column: Sequence[str], notes: collections.Counter[str]
 ) -> tuple[Span, ...]:
-    found = list(_nested_spans(block, column))
+    found = list(nested_spans(block, column))
     if inner := sum(depth > 0 for _, depth in found):
         notes["span(s) inside another, of which the outer is kept"] += inner
     return tuple(span for span, depth in found if not depth)
 
 
-def read_phrases(
-    block: list[Line], column: Sequence[str], notes: collections.Counter[str]
-) -> tuple[Span, ...]:
-    """A sentence's roles are worth learning even if its parse is flawed."""
-    try:
-        return tuple(span for span, _ in _nested_spans(block, column) if span.label != "TOP")
-    except InputError:
-        notes["sentence(s) with a malformed parse, which is not learnt"] += 1
-        return ()
-
-
-def _nested_spans(block: list[Line], column: Sequence[str]) -> Iterator[tuple[Span, int]]:
+def nested_spans(block: list[Line], column: Sequence[str]) -> Iterator[tuple[Span, int]]:
     """Yield each span as it closes, with the number of those that hold it."""
     opened: list[tuple[str, int]] = []
     for position, cell in enumerate(column):
@@ -112,7 +100,7 @@ def _nested_spans(block: list[Line], column: Sequence[str]) -> Iterator[tuple[Sp
         opened += [(label, position) for label in labels]
         if closings > len(opened):
             raise block[position].error(
-                f"{cell!r} closes a span that is not open. Add its '(ROLE'."
+                f"{cell!r} closes a span that is not open. Add its '(LABEL'."
             )
         for _ in range(closings):
             label, start = opened.pop()

@@ -6,45 +6,85 @@ PropBank's role columns follow directly. CoNLL-2012 has word sense, speaker and 
 them, and coreference after.
 """
 
-from collections.abc import Iterator
+import collections
+from collections.abc import Callable, Iterator
 
+from tfkit.corpora.headers import heading
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.srl import brackets
 from tfkit.corpora.srl.proposition import Proposition
 from tfkit.corpora.text import Line
+from tfkit.errors import InputError
+from tfkit.tags import Span
+
+_Column = tuple[str, ...]
+# From a sentence's columns to the one that marks its predicates, and those of their roles.
+_Roles = Callable[[list[_Column]], tuple[_Column, list[_Column]]]
+_SYNTAX = {"part of speech": "column 5", "parse": "column 6"}
+_NO_PHRASES = "TOP", "NOPARSE"
 
 
 def read_propbank(reading: Reading) -> Iterator[Proposition]:
-    _account(reading, "columns 9 and on", ["lemma"])
-    for block in brackets.sentences(reading.lines()):
-        with reading.row():
-            columns = _columns(block, "PropBank", 8)
-            yield from list(_propositions(block, columns, columns[7], columns[8:], reading))
+    reading.ignore(["lemma"])
+    return _read(reading, "PropBank", 8, "columns 9 and on", lambda x: (x[7], x[8:]))
 
 
 def read_conll2012(reading: Reading) -> Iterator[Proposition]:
-    ignored = ["lemma", "word sense", "speaker", "entities", "coreference"]
-    _account(reading, "columns 12 and on", ignored)
+    def marked_roles(columns: list[_Column]) -> tuple[_Column, list[_Column]]:
+        marks, roles = columns[7], columns[11:-1]
+        if sum(mark != "-" for mark in marks) < len(roles):  # A predicate may lack its roleset.
+            verbs = {i for column in roles for i, cell in enumerate(column) if "(V*" in cell}
+            marks = tuple("V" if i in verbs else "-" for i in range(len(marks)))
+        return marks, roles
+
+    reading.ignore(["lemma", "word sense", "speaker", "entities", "coreference"])
+    return _read(reading, "CoNLL-2012", 12, "columns 12 and on", marked_roles)
+
+
+def _read(
+    reading: Reading, layout: str, least: int, roles_from: str, marked_roles: _Roles
+) -> Iterator[Proposition]:
+    unwanted = set(map(heading, reading.options.ignore))
+    reading.ignore(name for name in _SYNTAX if heading(name) in unwanted)
+    syntax = {name: column for name, column in _SYNTAX.items() if name not in reading.ignored}
+    reading.used = {"word": "column 4", **syntax, "predicate": "column 8", "roles": roles_from}
+    parsed: collections.Counter[bool] = collections.Counter()
     for block in brackets.sentences(reading.lines()):
         with reading.row():
-            columns = _columns(block, "CoNLL-2012", 12)
-            marks, roles = columns[7], columns[11:-1]
-            if sum(mark != "-" for mark in marks) < len(roles):  # A predicate may lack its roleset.
-                verbs = {i for column in roles for i, cell in enumerate(column) if "(V*" in cell}
-                marks = tuple("V" if i in verbs else "-" for i in range(len(block)))
-            yield from list(_propositions(block, columns, marks, roles, reading))
+            columns = _columns(block, layout, least)
+            phrases = _phrases(block, columns[5], reading) if "parse" in syntax else ()
+            marks, roles = marked_roles(columns)
+            found = brackets.propositions(
+                block,
+                reading.notes,
+                document=columns[0][0],
+                words=columns[3],
+                parts_of_speech=columns[4] if "part of speech" in syntax else None,
+                phrases=phrases,
+                marks=marks,
+                columns=roles,
+            )
+            yield from list(found)
+            parsed[bool(phrases)] += 1
+    if not parsed[True]:
+        reading.used.pop("parse", None)
+    elif parsed[False]:
+        reading.notes["sentence(s) with no usable parse"] += parsed[False]
 
 
-def _account(reading: Reading, roles: str, ignored: list[str]) -> None:
-    """A corpus with no parses fills their column with a placeholder."""
-    has_parses = any(cell[0] == "(" for line in reading.sample for cell in line.fields()[5:6])
-    parse = {"parse": "column 6"} if has_parses else {}
-    reading.used = {"word": "column 4", "part of speech": "column 5", **parse}
-    reading.used |= {"predicate": "column 8", "roles": roles}
-    reading.ignore(ignored if has_parses else ["parse", *ignored])
+def _phrases(block: list[Line], column: _Column, reading: Reading) -> tuple[Span, ...]:
+    """A sentence's roles are worth learning even if its parse is missing or flawed."""
+    if set(column) <= {"*", "-", "_"}:
+        return ()
+    try:
+        spans = [span for span, _ in brackets.nested_spans(block, column)]
+    except InputError as error:
+        reading.amended.setdefault("malformed parse(s) left out", []).append(str(error))
+        return ()
+    return tuple(span for span in spans if span.label not in _NO_PHRASES)
 
 
-def _columns(block: list[Line], layout: str, least: int) -> list[tuple[str, ...]]:
+def _columns(block: list[Line], layout: str, least: int) -> list[_Column]:
     rows = brackets.rows_of(block)
     if len(rows[0]) < least:
         raise block[0].error(
@@ -62,23 +102,3 @@ def _columns(block: list[Line], layout: str, least: int) -> list[tuple[str, ...]
             "this is a skeleton file, with [WORD] for every word. Fill the words in first."
         )
     return list(zip(*rows, strict=True))
-
-
-def _propositions(
-    block: list[Line],
-    columns: list[tuple[str, ...]],
-    marks: tuple[str, ...],
-    roles: list[tuple[str, ...]],
-    reading: Reading,
-) -> Iterator[Proposition]:
-    is_parsed = "parse" in reading.used
-    return brackets.propositions(
-        block,
-        reading.notes,
-        document=columns[0][0],
-        words=columns[3],
-        parts_of_speech=columns[4],
-        phrases=brackets.read_phrases(block, columns[5], reading.notes) if is_parsed else (),
-        marks=marks,
-        columns=roles,
-    )
