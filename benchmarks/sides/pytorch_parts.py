@@ -45,6 +45,7 @@ def read_both_ways(pair: Any, x: Any, lengths: Any) -> Any:
 class Crf(torchcrf.CRF):
     """pytorch-crf's weights, with no loop but the one that each algorithm needs."""
 
+    @torch.compiler.disable  # Its loop would be unrolled and compiled anew for each length.
     @torch.autocast("cpu", enabled=False)
     def forward(self, emissions: Any, tags: Any, mask: Any, reduction: str) -> Any:
         emissions = emissions.float()
