@@ -44,7 +44,8 @@ class Targets:
         }
 
     def __call__(self, sentence: Proposition) -> dict[str, list[int]]:
-        labels = {"syntax": sentence.parts_of_speech, **_edges(sentence)}
+        edges = _edges(sentence) if self.ids.keys() & EDGES else {}
+        labels = {"syntax": sentence.parts_of_speech, **edges}
         return {
             output: [ids.get(label, _RARE) for label in labels.get(output) or ()]
             or [UNLABELLED] * sentence.length
