@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from benchmarks.sides.serving import Problem, Work
 from benchmarks.sides.training import Batch, settings
-from tfkit.store.tf_data import from_list
+from tfkit.store.tf_data import from_list, without_autotune
 
 
 def compiled(function: Callable[..., Any], *arrays: Any, xla: bool = False) -> Work:
@@ -50,4 +50,4 @@ def dataset(batches: list[Batch]) -> tf.data.Dataset:
         k: tf.TensorSpec([None, None, *x.shape[2:]][: x.ndim], x.dtype)
         for k, x in batches[0].items()
     }
-    return from_list(batches, specs).prefetch(4)
+    return without_autotune(from_list(batches, specs).prefetch(4))
