@@ -1,6 +1,7 @@
 """A reader uses what could change the meaning, or refuses and names the setting that decides."""
 
 import json
+import warnings
 
 import pytest
 
@@ -157,6 +158,28 @@ def test_the_refusal_names_a_setting_that_reads_it(
     with pytest.raises(tfkit.DataError, match=message):
         read(recipe, name, content)
     assert read(recipe, name, content, **settings)[0] == first
+
+
+@pytest.mark.parametrize(
+    ("recipe", "name", "content", "ignored"),
+    [
+        ("tagger", "a.conll", "# intent = Call\ncall O\nOmar B-who\n", "label"),
+        ("tagger", "a.conll", "# intent = Call\ncall O\nOmar B-who\n", "Intent"),
+        ("tagger", "a.jsonl", '{"tokens": ["a"], "tags": ["O"], "intent": "x"}', "label"),
+        ("srl", "a.conll", "d 0 0 Go VB (TOP*) go go.01 (V*)\n", "Part-of-speech"),
+        ("chatbot", "a.csv", "Context,question,answer\nc,q,a\n", "context"),
+        ("chatbot", "a.csv", "question,answer\nq,a,more\n", "column 3"),
+        ("chatbot", "a.txt", "1 your persona: x\n2 a\tb\n", "Persona"),
+        ("asr", "a.csv", "path,text,duration\na.wav,ab,9\n", "duration"),
+    ],
+)
+def test_only_a_name_to_ignore_that_matches_nothing_is_warned_of(
+    read, recipe, name, content, ignored
+):
+    with warnings.catch_warnings(action="error", category=tfkit.DataWarning):
+        expected = read(recipe, name, content, ignore=[ignored])
+    with pytest.warns(tfkit.DataWarning, match="data.ignore has 'contxt', but"):
+        assert read(recipe, name, content, ignore=[ignored, "contxt"]) == expected
 
 
 def test_files_in_two_languages_are_not_paired_with_themselves(tmp_path):

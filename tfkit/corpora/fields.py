@@ -29,9 +29,8 @@ class Schema(NamedTuple):
             role: (name_of(column), *[role] * reading.options.takes_own_names)
             for role, column in reading.options.columns.items()
         }
-        ignored = set(map(heading, reading.options.ignore))
         return {
-            role: chosen.get(role) or [name for name in usual if name not in ignored]
+            role: chosen.get(role) or [name for name in usual if name not in reading.unwanted]
             for role, usual in {**self.required, **self.optional}.items()
         }
 
@@ -75,7 +74,7 @@ class Fields:
             if found := next((name for name in names[role] if name in by_name), None):
                 taken[role] = by_name.pop(found)
         others = [key for key in keys if key not in taken.values()]
-        unsettled = (key for key in others if heading(key) not in map(heading, options.ignore))
+        unsettled = (key for key in others if heading(key) not in self._reading.unwanted)
         doubtful = [key for key in unsettled if meaningful and meaningful.search(heading(key))]
         return {role: taken[role] for role in names if role in taken}, others, doubtful
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from tfkit.corpora.headers import heading
 from tfkit.corpora.text import Line, Place, format_suffix, read_lines, readable_lines
 from tfkit.errors import DataError, InputError
 from tfkit.segmentation.splitter import Splitter
@@ -73,6 +74,8 @@ class Reading:
         self.format = self.layout = ""
         self.used: dict[str, str] = {}  # The column or key that each part came from.
         self.ignored: dict[str, None] = {}
+        self.unwanted = frozenset(map(heading, self.options.ignore))
+        self.aliases: set[str] = set()  # What else `data.ignore` may call that which is ignored.
         self.companions: list[Path] = []  # Other files that its records depend on.
         self.notes: collections.Counter[str] = collections.Counter()  # What gives no example.
         self.flaws: list[InputError] = []  # The rows that were left out.
@@ -102,8 +105,9 @@ class Reading:
     def mostly(self, fits: Callable[[str], object]) -> bool:
         return 2 * sum(bool(fits(line.text)) for line in self.sample) > len(self.sample)
 
-    def ignore(self, names: Iterable[str]) -> None:
+    def ignore(self, names: Iterable[str], aliases: Iterable[str] = ()) -> None:
         self.ignored.update(dict.fromkeys(names))
+        self.aliases.update(aliases)
 
     def amend(self, what: str, line: Line, detail: str) -> None:
         """Count and name something in an example that could not be taken as it was written."""

@@ -91,6 +91,8 @@ class Split(Generic[R]):
     replayed: int = 0  # How many of the records, at their end, are from an earlier run.
     # By kind, the places where examples differ from their files, as when a span was widened.
     amended: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    # The names for what its files hold and its records do not.
+    ignored: set[str] = dataclasses.field(default_factory=set)
 
     def without(self, reason: Reason, unwanted: Callable[[R], bool]) -> "Split[R]":
         """`unwanted` is asked once of each record, in order."""

@@ -58,7 +58,6 @@ def read_table(reading: Reading, schema: Schema, *, headless: str | None = None)
             raise reading.first.error(f"there is no column {number} for the {role}. Count from 1.")
         keys[number - (number > 0)] = name_of(number)
 
-    ignored = set(map(heading, reading.options.ignore))
     fields, names = Fields(reading, schema), schema.names(reading)
     may_repeat = len(headings) > 1 or not schema.lists_words
     needed = [next(keys.index(x) for x in names[role] if x in keys) for role in schema.required]
@@ -69,7 +68,7 @@ def read_table(reading: Reading, schema: Schema, *, headless: str | None = None)
             continue
         with reading.row():
             beyond = [name_of(i) for i, cell in enumerate(cells, 1) if cell and i > len(keys)]
-            if beyond and ignored >= set(map(heading, beyond)):
+            if beyond and reading.unwanted >= set(map(heading, beyond)):
                 reading.ignore(beyond)
             elif beyond or len(cells) <= max(needed):
                 ignoring = f'If the last are not wanted, --set "data.ignore=[{",".join(beyond)}]".'

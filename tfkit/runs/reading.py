@@ -116,6 +116,7 @@ def _common_start(texts: Iterable[str]) -> str:
 
 def _account_for(reading: Reading, first: str | None, split: Split[Any]) -> None:
     split.notes.update(reading.notes)
+    split.ignored.update(reading.ignored, reading.aliases)
     for what, places in reading.amended.items():
         split.notes[what] += len(places)
         split.amended.setdefault(what, []).extend(places)

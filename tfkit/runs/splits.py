@@ -7,13 +7,15 @@ import hashlib
 import itertools
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from tfkit.corpora.discovery import IsCorpusFile, files_under, find_splits, split_named
+from tfkit.corpora.headers import heading
 from tfkit.corpora.json_objects import is_json_lines
 from tfkit.corpora.readers import get_reader
+from tfkit.corpora.reading import Options
 from tfkit.corpora.records import Records
 from tfkit.corpora.split import Split, describe_files
 from tfkit.display import MOST_EXAMPLES, counted
@@ -92,6 +94,7 @@ def read_splits(recipe: Recipe, config: Config) -> Splits:
     parts = read_parts(recipe, config, files.pop("train"), "train")
     splits = {name: recipe.usable(part) for name, part in parts.items() if name not in files}
     splits |= {name: read_split(recipe, config, found, name) for name, found in files.items()}
+    _mention_idle_names(config, [*parts.values(), *splits.values()])
     if "dev" not in splits:
         splits["train"], splits["dev"] = splits["train"].hold_out(data.dev_fraction, data.reading)
     for name in ("train", "dev"):
@@ -107,6 +110,18 @@ def _mention_lost_splits(config: Config, found: set[str]) -> None:
     if lost := sorted(set(filter(None, names)) - found):
         message = (
             f"data.files matches no file of {' or '.join(lost)}. Widen it, if they are wanted."
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def _mention_idle_names(config: Config, splits: Sequence[Split[Any]]) -> None:
+    """A misspelt name in `data.ignore` would leave its column in use."""
+    ignored = {heading(name) for split in splits for name in split.ignored}
+    idle = [x for x in Options.of(config.data.model_dump()).ignore if heading(x) not in ignored]
+    if idle and not any(split.faults for split in splits):
+        message = (
+            f"data.ignore has {', '.join(map(repr, idle))}, but these files have no column or key "
+            "of that name to go without. Correct the name, or remove it."
         )
         warnings.warn(message, DataWarning, stacklevel=2)
 

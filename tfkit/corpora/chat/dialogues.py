@@ -123,7 +123,8 @@ def read_numbered(reading: Reading) -> Iterator[Pair]:
         if rest:
             reading.ignore(["the columns after the reply"] * (len(rest) > 1))
             turns += [("user", line._replace(text=prompt)), ("bot", line._replace(text=rest[0]))]
-        elif (name := "persona" if _PERSONA.match(prompt) else "facts") in reading.options.ignore:
+        elif (name := "persona" if _PERSONA.match(prompt) else "facts") in reading.unwanted:
+            reading.ignore([name])
             reading.notes[f"line(s) of {name}"] += 1
         else:
             raise DataError(

@@ -64,7 +64,7 @@ def schemas(reading: Reading) -> list[Schema]:
     """Those that a row may have, the most particular first."""
     if reading.is_first_version:
         return [_FIRST_SCHEMA]
-    is_off = "prompt" in reading.options.columns or "instruction" in reading.options.ignore
+    is_off = "prompt" in reading.options.columns or "instruction" in reading.unwanted
     return [_SCHEMA] if is_off else [_INSTRUCTED, _SCHEMA]
 
 

@@ -44,8 +44,7 @@ def read_conll2012(reading: Reading) -> Iterator[Proposition]:
 def _read(
     reading: Reading, layout: str, least: int, roles_from: str, marked_roles: _Roles
 ) -> Iterator[Proposition]:
-    unwanted = set(map(heading, reading.options.ignore))
-    reading.ignore(name for name in _SYNTAX if heading(name) in unwanted)
+    reading.ignore(name for name in _SYNTAX if heading(name) in reading.unwanted)
     syntax = {name: column for name, column in _SYNTAX.items() if name not in reading.ignored}
     reading.used = {"word": "column 4", **syntax, "predicate": "column 8", "roles": roles_from}
     parsed: collections.Counter[bool] = collections.Counter()

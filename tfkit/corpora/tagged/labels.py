@@ -25,8 +25,7 @@ _NOT_TEXT = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def is_wanted(reading: Reading, name: str = "label") -> bool:
     """`data.ignore` drops it by its name in the file, or as `label` whatever that is."""
-    ignored = set(map(heading, reading.options.ignore))
-    return not reading.is_first_version and ignored.isdisjoint({"label", heading(name)})
+    return not reading.is_first_version and reading.unwanted.isdisjoint({"label", heading(name)})
 
 
 def names(reading: Reading) -> list[str]:
@@ -39,7 +38,7 @@ def take(reading: Reading, name: str, source: str | None = None) -> bool:
         reading.used["label"] = source or name
     else:
         reading.used.pop("label", None)
-        reading.ignore([source or name])
+        reading.ignore([source or name], aliases=("label", name))
     return wanted
 
 
@@ -66,7 +65,10 @@ def in_comment(reading: Reading, line: Line) -> str | None:
     if not (match := _COMMENT.fullmatch(line.text.strip(" \t"))):
         return None
     key = match[1] or match[2]
-    if heading(key) not in names(reading) or not take(reading, key, f"the comment '# {key}'"):
+    source = f"the comment '# {key}'"
+    if heading(key) in reading.unwanted:
+        reading.ignore([source], aliases=[key])
+    if heading(key) not in names(reading) or not take(reading, key, source):
         return None
     return match[3].strip()
 

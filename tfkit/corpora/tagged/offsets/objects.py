@@ -90,7 +90,7 @@ def read_doccano(reading: Reading, line: Line, entry: Any) -> Iterator[Document]
 
 def _mention_choices(reading: Reading, line: Line, entry: dict[str, Any]) -> None:
     """Label Studio's JSON-MIN writes a choice just as it does the task's own data."""
-    settled = {*_ABOUT_A_TASK, *map(heading, reading.options.ignore)}
+    settled = {*_ABOUT_A_TASK, *reading.unwanted}
     for key, value in entry.items() if labels.is_wanted(reading) else ():
         if heading(key) not in settled and isinstance(value, str):
             message = (
