@@ -69,7 +69,7 @@ def rivals_of(name: str) -> list[Rival]:
 def results(data: str, *names: str) -> Iterator[Result]:
     for name in names or CORPORA:
         problem = epoch_of(name, Path(data, CORPORA[name]))
-        parts, title = count_parts(problem), f"{_TITLES.get(name, name.title())} epoch"
+        parts, title = count_parts(problem), f"{_TITLES.get(name, name.capitalize())} epoch"
         with Contest(turns=min(max(parts, 3), _MOST_TURNS)) as contest:
             for result in contest.run(title, "epoch", problem, *rivals_of(name)):
                 ours, theirs = ([parts * x for x in side] for side in (result.ours, result.theirs))
