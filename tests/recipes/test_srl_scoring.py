@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from seqscore.encoding import get_encoding
 
+from tests.support import normal
 from tfkit.corpora.srl import read_propositions
+from tfkit.recipes.srl.config import SrlModel
+from tfkit.recipes.srl.model import Finder
 from tfkit.recipes.srl.scoring import end_to_end, score, sentences
 from tfkit.tags import Span, spans_to_tags, tags_to_spans
 
@@ -66,3 +69,7 @@ def test_end_to_end_counts_missed_and_spurious_predicates_and_every_sentence(tmp
     found = [gold[0], {1: [Span("ARG1", 0, 1)]}, {0: [Span("V", 0, 1)]}, {}]
     # Of 4 predicates 3 are among the 4 found, and of 4 arguments 2 are among the 3 found.
     assert end_to_end(gold, found) == pytest.approx({"predicate_f1": 75, "end_to_end_f1": 400 / 7})
+
+
+def test_an_untrained_model_invents_no_predicates_for_the_first_check_to_label():
+    assert np.max(Finder(SrlModel(units=8)).logits(normal(4, 30, 8))) <= 0
