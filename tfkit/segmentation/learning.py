@@ -30,7 +30,7 @@ _SHARE_IN_ONE_FORM = 0.8
 _CLITIC = re.compile(r"n't|'[^\W\d_]{1,2}|[^\W\d_]{1,6}'")
 _INITIALS = re.compile(r"([^\W\d_]\.){2,}")
 _FUSED = ("can not", "gon na", "wan na", "got ta")
-_atoms = functools.lru_cache(2**14)(atoms_of)
+_atoms = functools.lru_cache(2**16)(atoms_of)
 
 
 class _Votes:
