@@ -41,7 +41,7 @@ class Finder(keras.layers.Layer):
         self.lstm = BiLSTM(-(-config.units // 2), **options)
         self.dropout = sequence_dropout(config.dropout)
         self.hidden = Dense(config.units // 2 or 1, activation="relu")
-        # At random it would mark half of all words, and dev's first check would label each's roles.
+        # Random weights would invent predicates, whose roles dev's first check would then label.
         self.score = Dense(1, kernel_initializer="zeros")
         self.from_predicate = Dense(config.units, use_bias=False)
         for layer in (self.lstm, self.hidden, self.from_predicate):
