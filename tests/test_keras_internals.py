@@ -19,8 +19,12 @@ from tfkit.ops import context
 SOURCES = {path: path.read_text() for path in (ROOT / "tfkit").rglob("*.py")}
 
 
+def module_of(path):
+    return "keras_internals" if path.parent.name == "keras_internals" else path.name
+
+
 def modules_with(pattern):
-    return {path.name for path, text in SOURCES.items() if re.search(pattern, text)}
+    return {module_of(path) for path, text in SOURCES.items() if re.search(pattern, text)}
 
 
 def model_with(*layers):
@@ -30,7 +34,7 @@ def model_with(*layers):
     return tfkit.Model(inputs, x * 2)
 
 
-def test_private_names_of_keras_are_in_one_module():
+def test_private_names_of_keras_are_in_one_package():
     dense = keras.layers.Dense(1)
     model, optimizer = keras.Sequential([keras.Input((1,)), dense]), keras.optimizers.Adam()
     model.compile(optimizer, "mse")
@@ -45,13 +49,13 @@ def test_private_names_of_keras_are_in_one_module():
         own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         own |= {node.attr for node in used if isinstance(node.ctx, ast.Store)}
         if re.search(r"^import keras", text, re.M) and {x.attr for x in used} - own & private:
-            users.add(path.name)
-    assert users == modules_with(r"keras\.src|_keras_mask\"") == {"keras_internals.py"}
+            users.add(module_of(path))
+    assert users == modules_with(r"keras\.src|_keras_mask\"") == {"keras_internals"}
 
 
 def test_patches_and_context_variables_are_each_in_one_module():
     assert modules_with(r"object\.__setattr__\(layer|__bases__ =|mock\.patch") == {
-        "keras_internals.py"
+        "keras_internals"
     }
     assert modules_with(r"ContextVar\(") == {"context.py"}
 
