@@ -231,6 +231,23 @@ def test_splits_named_inside_words_are_kept_apart(tmp_path):
     assert [x.words for x in found["test"]] == [("ERtest",), ("ERtest2",)]
 
 
+def test_validate_counts_what_a_reader_warns_of(tmp_path):
+    for name in ("train", "dev"):
+        (tmp_path / f"{name}.conll").write_text(f"d 0 0 {name} VB (TOP(S*)) go go.01 (V*)\n")
+    with warnings.catch_warnings(action="error", category=tfkit.DataWarning):
+        report = tfkit.validate_corpus("srl", data=tmp_path, settings={"data.ignore": ["parses"]})
+    (found,) = (x for x in report.findings if x.code == "doubtful-reading")
+    assert found.severity == "warning"
+    assert found.message.endswith("that can be left out. Did you mean parse?")
+    assert "&#39;parses&#39;" in report.to_html()
+
+
+def test_a_readers_warning_outlives_the_error_that_ends_validate(tmp_path):
+    (tmp_path / "train.xlsx").write_bytes(b"PK")
+    with pytest.warns(tfkit.DataWarning, match="Not reading"), pytest.raises(tfkit.DataError):
+        tfkit.validate_corpus("tagger", data=tmp_path)
+
+
 def test_two_versions_of_a_corpus_are_named(tmp_path):
     for name, reply in [("train.csv", "short"), ("train_long.csv", "long")]:
         (tmp_path / name).write_text("".join(f"How is {i}?,{reply}\n" for i in range(5)))

@@ -68,6 +68,32 @@ def test_the_syntax_can_be_ignored(tmp_path):
     assert list(reading.used) == ["word", "predicate", "roles"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "ignored"),
+    [
+        ({"model.parse_weight": 0}, ["parse"]),
+        ({"data.ignore": [6]}, ["parse"]),
+        ({"model.pos_weight": 0}, ["part of speech"]),
+        ({"data.ignore": ["POS"]}, ["part of speech"]),
+    ],
+)
+def test_syntax_that_is_not_learnt_is_reported_as_ignored(settings, ignored, tmp_path):
+    (tmp_path / "train.conll").write_text(SENTENCE)
+    (tmp_path / "dev.conll").write_text(SENTENCE.replace("Ann", "Bo"))
+    report = tfkit.validate_corpus("srl", data=tmp_path, settings=settings)
+    (account,) = report.splits["train"]["read_as"]
+    assert account["ignored"] == ["lemma", *ignored]
+    assert account["used"].keys().isdisjoint(ignored)
+    assert "doubtful-reading" not in str(report)
+
+
+def test_universal_propositions_go_without_their_parts_of_speech(tmp_path):
+    line = "1 Go go VERB VB _ 0 root _ _ go.01 V\n".replace(" ", "\t")
+    assert read(tmp_path, line)[0][0].parts_of_speech == ("VB",)
+    (record,), reading = read(tmp_path, line, ignore=["pos"])
+    assert (record.parts_of_speech, list(reading.used)) == (None, ["word", "roles"])
+
+
 def test_real_phrases_are_the_brackets_of_the_file(shared_data):
     path = shared_data / "propbank-ewt/ewt.dev.gold_conll.gz"
     rows = filter(None, map(str.split, gzip.decompress(path.read_bytes()).decode().splitlines()))

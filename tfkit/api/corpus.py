@@ -7,7 +7,7 @@ from tfkit.api.arguments import Corpus, without_a_run
 from tfkit.api.keywords import Data, PathLike, Settings, explaining_flags
 from tfkit.errors import DataError
 from tfkit.runs import host, splits
-from tfkit.validation.findings import Report
+from tfkit.validation.findings import Report, warnings_as_findings
 
 
 def read_splits(
@@ -94,7 +94,8 @@ def validate_corpus(
     """
     corpus, training = Corpus.of(data, train=train, dev=dev, test=test), {"replicas": replicas}
     with explaining_flags(), without_a_run(source, corpus, training, settings) as (recipe, config):
-        found = splits.read_splits(recipe, config)
+        with warnings_as_findings("doubtful-reading") as doubts:
+            found = splits.read_splits(recipe, config)
         splits.log_splits(found)
         with host.left_as_it_was():
-            return splits.validate(recipe, config, found)[1]
+            return splits.validate(recipe, config, found, doubts=doubts)[1]

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import difflib
 import functools
 import hashlib
 import itertools
@@ -24,7 +25,7 @@ from tfkit.files import sha256
 from tfkit.runs.reading import Splits, read_parts
 from tfkit.tasks.config import Config
 from tfkit.tasks.recipe import Recipe, Vocabularies
-from tfkit.validation.findings import Report, summarise
+from tfkit.validation.findings import Finding, Report, summarise
 
 _log = logging.getLogger(__name__)
 SPLITS = ("train", "dev", "test")
@@ -119,9 +120,13 @@ def _mention_idle_names(config: Config, splits: Sequence[Split[Any]]) -> None:
     ignored = {heading(name) for split in splits for name in split.ignored}
     idle = [x for x in Options.of(config.data.model_dump()).ignore if heading(x) not in ignored]
     if idle and not any(split.faults for split in splits):
+        used = [x.used for split in splits for x in split.readings]
+        known = ignored | {heading(name) for x in used for name in (*x, *x.values())}
+        close = difflib.get_close_matches(heading(idle[0]), known - {heading(idle[0])}, 1, 0.8)
         message = (
-            f"data.ignore has {', '.join(map(repr, idle))}, but these files have no column or key "
-            "of that name to go without. Correct the name, or remove it."
+            f"data.ignore has {', '.join(map(repr, idle))}, but these files have nothing of that "
+            "name that can be left out. "
+            + (f"Did you mean {close[0]}?" if close else "Correct the name, or remove it.")
         )
         warnings.warn(message, DataWarning, stacklevel=2)
 
@@ -150,11 +155,15 @@ def read_split(
 
 
 def validate(
-    recipe: Recipe, config: Config, splits: Splits, known: Vocabularies | None = None
+    recipe: Recipe,
+    config: Config,
+    splits: Splits,
+    known: Vocabularies | None = None,
+    doubts: Sequence[Finding] = (),
 ) -> tuple[Vocabularies, Report]:
     """Return what is learnt from train before the first step, and the checks' findings.
 
-    `known` are the vocabularies of the run that this one starts from.
+    `known` are the vocabularies of the run that this one starts from. `doubts` arose in reading.
     """
     from tfkit.validation.corpora import Batching, validate_corpus  # It imports TensorFlow.
 
@@ -171,7 +180,8 @@ def validate(
             plan = Batching(lengths, data.boundaries, rows, data.max_tokens, replicas, fitted)
     # What this train lacks, the earlier run may have learnt.
     expected = recipe.expected_findings | ({"unseen-labels", "unknown-words"} if known else set())
-    own = (x for name, split in splits.items() for x in recipe.findings(split, name, config))
+    own = [*doubts]
+    own += (x for name, split in splits.items() for x in recipe.findings(split, name, config))
     report = validate_corpus(
         splits, recipe.fields, plan, max_overlap=data.max_overlap, expected=expected, own=own
     )

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import pydantic
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from tfkit.corpora.fields import name_of
 from tfkit.corpora.reading import VERSION, Column, Format
 
 Probability = Annotated[float, Field(ge=0, lt=1)]
@@ -138,6 +139,13 @@ class CorpusConfig(DataConfig):
     or JSON key. The recipe's page names the parts."""
     ignore: Names = Field(default=[])
     """Columns or keys to go without, where they would otherwise be used or refused."""
+
+    @pydantic.field_validator("ignore", mode="before")
+    @classmethod
+    def _numbered_columns(cls, names: object) -> object:
+        if isinstance(names, list):
+            return [name_of(x) if type(x) is int else x for x in names]
+        return names
 
     @pydantic.field_validator("separator")
     @classmethod

@@ -1,10 +1,13 @@
 """What validation finds, and its report."""
 
+import contextlib
 import dataclasses
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from tfkit.display import MOST_EXAMPLES, counted
+from tfkit.errors import DataWarning
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -30,6 +33,7 @@ REMEDIES = {
     "malformed": "Correct the file.",
     "flawed-row": "Correct those lines, if the examples are wanted.",
     "amended": "Correct those annotations, if that is not what they meant.",
+    "doubtful-reading": "Check the account of how the files were read.",
     "unreadable": "Restore those files, or remove their entries.",
     "non-finite": "Remove or repair those values, padding included.",
     "empty-sequence": "Fill those in, or remove them.",
@@ -111,6 +115,24 @@ def finding(
 ) -> Finding:
     first = tuple(example for _, example in zip(range(MOST_EXAMPLES), examples, strict=False))
     return Finding(code, severity, split, int(count), message, first, remedy or REMEDIES[code])
+
+
+@contextlib.contextmanager
+def warnings_as_findings(code: str) -> Iterator[list[Finding]]:
+    """Yield a list that has the block's `DataWarning`s once it ends, so that a report counts them.
+
+    If the block fails there is no report, and they stay warnings.
+    """
+    found: list[Finding] = []
+    try:
+        with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
+            yield found
+        messages = dict.fromkeys(str(x.message) for x in caught if x.category is DataWarning)
+        found += (finding(code, "warning", None, 1, message) for message in messages)
+    finally:
+        for warning in caught:
+            if not (found and warning.category is DataWarning):
+                warnings.warn(warning.message, stacklevel=3)
 
 
 @dataclasses.dataclass(frozen=True)

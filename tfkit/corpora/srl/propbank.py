@@ -9,10 +9,10 @@ them, and coreference after.
 import collections
 from collections.abc import Callable, Iterator
 
-from tfkit.corpora.headers import heading
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.srl import brackets
 from tfkit.corpora.srl.proposition import Proposition
+from tfkit.corpora.srl.syntax import PARSE, PART_OF_SPEECH, wanted
 from tfkit.corpora.text import Line
 from tfkit.errors import InputError
 from tfkit.tags import Span
@@ -20,7 +20,6 @@ from tfkit.tags import Span
 _Column = tuple[str, ...]
 # From a sentence's columns to the one that marks its predicates, and those of their roles.
 _Roles = Callable[[list[_Column]], tuple[_Column, list[_Column]]]
-_SYNTAX = {"part of speech": "column 5", "parse": "column 6"}
 _NO_PHRASES = "TOP", "NOPARSE"
 
 
@@ -44,21 +43,20 @@ def read_conll2012(reading: Reading) -> Iterator[Proposition]:
 def _read(
     reading: Reading, layout: str, least: int, roles_from: str, marked_roles: _Roles
 ) -> Iterator[Proposition]:
-    reading.ignore(name for name in _SYNTAX if heading(name) in reading.unwanted)
-    syntax = {name: column for name, column in _SYNTAX.items() if name not in reading.ignored}
+    syntax = wanted(reading, {PART_OF_SPEECH: "column 5", PARSE: "column 6"})
     reading.used = {"word": "column 4", **syntax, "predicate": "column 8", "roles": roles_from}
     parsed: collections.Counter[bool] = collections.Counter()
     for block in brackets.sentences(reading.lines()):
         with reading.row():
             columns = _columns(block, layout, least)
-            phrases = _phrases(block, columns[5], reading) if "parse" in syntax else ()
+            phrases = _phrases(block, columns[5], reading) if PARSE in syntax else ()
             marks, roles = marked_roles(columns)
             found = brackets.propositions(
                 block,
                 reading.notes,
                 document=columns[0][0],
                 words=columns[3],
-                parts_of_speech=columns[4] if "part of speech" in syntax else None,
+                parts_of_speech=columns[4] if PART_OF_SPEECH in syntax else None,
                 phrases=phrases,
                 marks=marks,
                 columns=roles,
@@ -66,7 +64,7 @@ def _read(
             yield from list(found)
             parsed[bool(phrases)] += 1
     if not parsed[True]:
-        reading.used.pop("parse", None)
+        reading.used.pop(PARSE, None)
     elif parsed[False]:
         reading.notes["sentence(s) with no usable parse"] += parsed[False]
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.srl.proposition import Proposition, standard_label
+from tfkit.corpora.srl.syntax import PART_OF_SPEECH, wanted
 from tfkit.corpora.text import Line, blocks
 from tfkit.tags import Span
 
@@ -28,8 +29,9 @@ def read_conll2009(reading: Reading) -> Iterator[Proposition]:
 
 
 def _read(reading: Reading, roleset_of: Callable[[Rows], int]) -> Iterator[Proposition]:
-    reading.used = {"word": "column 2", "part of speech": "column 5", "roles": "after the roleset"}
     reading.ignore(["lemmas", "features", "dependencies"])
+    syntax = wanted(reading, {PART_OF_SPEECH: "column 5"})
+    reading.used = {"word": "column 2", **syntax, "roles": "after the roleset"}
     document = reading.path.name
     for block in blocks(reading.lines()):
         comments = [line.text for line in block if line.text.startswith("#")]
@@ -40,11 +42,16 @@ def _read(reading: Reading, roleset_of: Callable[[Rows], int]) -> Iterator[Propo
         elif lines:
             with reading.row():
                 rows = [_row(line, number) for number, line in enumerate(lines, start=1)]
-                yield from list(_propositions(lines, rows, roleset_of(rows), document))
+                tags = tuple(row[4] for row in rows) if syntax else None
+                yield from list(_propositions(lines, rows, roleset_of(rows), document, tags))
 
 
 def _propositions(
-    lines: list[Line], rows: Rows, roleset: int, document: str
+    lines: list[Line],
+    rows: Rows,
+    roleset: int,
+    document: str,
+    parts_of_speech: tuple[str, ...] | None,
 ) -> Iterator[Proposition]:
     predicates = [i for i, row in enumerate(rows) if row[roleset:][:1] not in ([], ["_"])]
     for line, row in zip(lines, rows, strict=True):
@@ -54,7 +61,7 @@ def _propositions(
                 f"its sentence has {len(predicates)} predicate(s), but this line has {len(roles)} "
                 "column(s) of roles. Give each predicate one column, with _ for no role."
             )
-    words, parts_of_speech = (tuple(row[column] for row in rows) for column in (1, 4))
+    words = tuple(row[1] for row in rows)
     if not predicates:
         yield Proposition(lines[0].place, document, words, None, (), parts_of_speech)
     for column, predicate in enumerate(predicates, start=roleset + 1):

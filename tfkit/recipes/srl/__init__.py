@@ -8,8 +8,10 @@ from typing import Any
 from tfkit.analysis.bootstrap import Tally
 from tfkit.analysis.error_analysis import ErrorAnalysis
 from tfkit.corpora import srl as corpora
+from tfkit.corpora.headers import heading
 from tfkit.corpora.reading import Reading
 from tfkit.corpora.srl.proposition import Proposition
+from tfkit.corpora.srl.syntax import PARSE, PART_OF_SPEECH
 from tfkit.recipes.srl import analysis, scoring
 from tfkit.recipes.srl.config import SrlConfig
 from tfkit.segmentation.learning import learn_conventions
@@ -27,6 +29,8 @@ class SrlRecipe(TaggingRecipe):
         return corpora.is_corpus_file(path)
 
     def read(self, reading: Reading, config: SrlConfig) -> Iterable[Proposition]:
+        weights = {PART_OF_SPEECH: config.model.pos_weight, PARSE: config.model.parse_weight}
+        reading.unwanted |= {heading(name) for name, weight in weights.items() if not weight}
         return corpora.read_propositions(reading)
 
     def vocabularies(self, train: Sequence[Proposition], config: SrlConfig) -> Vocabularies:
@@ -49,7 +53,7 @@ class SrlRecipe(TaggingRecipe):
         roles = ((span.label, record.place) for record in train for span in record.spans)
         check_labels("role", roles, labels_of(known["tags"]))
         # A phrase that the model has not seen counts as a rare one.
-        growing = config.model.model_copy(update={"pos_weight": 1, "parse_weight": 0})
+        growing = config.model.model_copy(update={"parse_weight": 0})
         found = build_vocabularies(train, growing)
         # A model that has no layer for parts of speech gains none.
         return extended(known, {name: items for name, items in found.items() if known[name]})

@@ -72,7 +72,8 @@ def training_data(
         inputs = {name: field for name, field in fields.items() if name not in targets}
         return inputs | {"features": hide(fields["features"], seed)}, targets
 
-    return TrainingData(encode, ("roles",), batch, config.finds_predicates)
+    settings = [config.finds_predicates, bool(config.pos_weight)]
+    return TrainingData(encode, ("roles",), batch, settings)
 
 
 def _sentence(record: Proposition) -> tuple[Any, ...]:
