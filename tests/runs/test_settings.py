@@ -1,6 +1,7 @@
 import pytest
 
 import tfkit
+import tfkit
 from tests.support import ROOT
 from tfkit.errors import UsageError
 from tfkit.recipes import get_recipe
@@ -53,6 +54,17 @@ def test_overrides_beat_the_file_which_beats_its_pipeline(tmp_path):
 def test_mistakes_are_explained(text, message, tmp_path):
     with pytest.raises(UsageError, match=message):
         load(tmp_path, f"recipe: srl\n{text}")
+
+
+def test_a_config_is_blamed_only_for_its_own_mistakes(tmp_path):
+    (config := tmp_path / "c.yaml").write_text("recipe: srl\nmodel: {units: 0}")
+    with pytest.raises(UsageError) as refusal:
+        tfkit.validate_corpus(config, settings={"training.precision": "bf16"})
+    lines = sorted(str(refusal.value).splitlines())
+    assert [line.partition(": Input")[0] for line in lines] == [
+        f"{config}: model.units",
+        "training.precision",
+    ]
 
 
 @pytest.mark.parametrize("typed", [True, False])

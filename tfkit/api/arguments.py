@@ -136,9 +136,11 @@ def configure(
         given = changes.edited_since(resumed, given, source)
     if "dir" in locations or "train" in locations:  # Another corpus replaces all of the config's.
         settings.override(given, {f"data.{key}": None for key in settings.LOCATIONS})
-    for section, flags in {"data": locations, "training": training}.items():
-        settings.override(given, {f"{section}.{k}": v for k, v in flags.items() if v is not None})
-    settings.override(given, settings.dotted(overrides))
+    sections = {"data": locations, "training": training}.items()
+    flags = {f"{name}.{k}": v for name, x in sections for k, v in x.items() if v is not None}
+    overrides = settings.dotted(overrides)
+    settings.override(given, flags)
+    settings.override(given, overrides)
     if "recipe" not in given:
         raise UsageError(f"{source} names no recipe. Add a line such as 'recipe: srl'.")
     recipe = get_recipe(given["recipe"])
@@ -153,4 +155,4 @@ def configure(
         path = earlier["start_from"] = Path(str(earlier["start_from"])).expanduser().resolve()
         if not resumed:
             given = settings.merged(start_from.inherited(path, given["recipe"], recipe), given)
-    return recipe, settings.typed(given, recipe.config_type, source)
+    return recipe, settings.typed(given, recipe.config_type, source, flags | overrides)

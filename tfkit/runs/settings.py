@@ -109,11 +109,18 @@ def merged(base: Settings, over: Settings) -> Settings:
     return base | over | {key: base[key] | over[key] for key in sections}
 
 
-def typed(settings: Settings, config_type: type[C], source: str) -> C:
+def typed(
+    settings: Settings, config_type: type[C], source: str, overridden: Iterable[str] = ()
+) -> C:
+    """An error names `source`, unless it is in one of the `overridden` keys."""
     try:
         return config_type.model_validate(settings)
     except pydantic.ValidationError as error:
-        lines = [f"{source}: {_explain(problem, config_type)}" for problem in error.errors()]
+        apart = {tuple(key.split(".")[:2]) for key in overridden}
+        lines = (
+            f"{source}: " * (problem["loc"][:2] not in apart) + _explain(problem, config_type)
+            for problem in error.errors()
+        )
         raise UsageError("\n".join(lines)) from error
 
 

@@ -36,7 +36,9 @@ class TrainedRun:
                 )
         settings.override(stored, overrides)
         self.folder, self.recipe, self.overrides = folder, recipe, overrides
-        self.config: Config = settings.typed(stored, recipe.config_type, str(folder.path))
+        self.config: Config = settings.typed(
+            stored, recipe.config_type, str(folder.path), overrides
+        )
 
     @functools.cached_property
     def checkpoint(self) -> Path:
