@@ -1,5 +1,7 @@
 """Products from bfloat16 factors, against NumPy's and against those in float32."""
 
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -7,9 +9,10 @@ import tensorflow as tf
 
 from tests.support import MASKS, normal
 from tfkit.ops import products
-from tfkit.ops.kernels import portable
+from tfkit.ops.kernels import portable, unsplit_batches
 from tfkit.ops.lstm import Weights, lstm
 from tfkit.ops.output_softmax import sampled_log_probs, target_log_probs
+from tfkit.runs.precision import multiplies_bfloat16
 
 WIDE = 128
 
@@ -83,3 +86,23 @@ def test_a_narrow_matrix_is_not_rounded(kind):
 def test_an_lstm_without_xla_is_not_rounded():
     with portable():
         assert not any(errors(*of_lstm(WIDE)))
+
+
+@pytest.mark.skipif(not multiplies_bfloat16(), reason="this processor has no bfloat16")
+def test_xla_widens_no_factor_of_an_lstm_or_its_gradients():
+    """It would give the same values, at half the speed."""
+
+    @tf.function(jit_compile=True, autograph=False)
+    def gradients(x, h, *weights):
+        with tf.GradientTape() as tape:
+            tape.watch([x, *weights])
+            loss = tf.reduce_sum(lstm(x, Weights(*weights), (h, h))[0] ** 2)
+        return tape.gradient(loss, [x, *weights])
+
+    shapes = [(32, 5, WIDE), (32, WIDE), (WIDE, 4 * WIDE), (WIDE, 4 * WIDE), (4 * WIDE,)]
+    with products.taken_in("bfloat16"), unsplit_batches():
+        given = [tf.constant(normal(*shape)) for shape in shapes]
+        program = gradients.experimental_get_compiler_ir(*given)(stage="optimized_hlo")
+    dtypes = dict(re.findall(r"(%\S+) = (\w+)\[", program))
+    factors = re.findall(r" dot\((%\S+), (%\S+)\)", program)
+    assert [(dtypes[a], dtypes[b]) for a, b in factors] == [("bf16", "bf16")] * 6

@@ -55,7 +55,15 @@ def dot(a: tf.Tensor, b: tf.Tensor, dtype: tf.DType, *, transpose_a: bool = Fals
     a = tf.cast(a, b.dtype)
     if dtype == b.dtype:
         return tf.matmul(a, b, transpose_a=transpose_a)
-    # XLA would fold a transpose into the product, and has no bfloat16 kernel for that.
-    a, b = xla.optimization_barrier(tf.transpose(a) if transpose_a else a, b)
+    a, b = _row_major(tf.transpose(a) if transpose_a else a, b)
     axes = DotDimensionNumbers(lhs_contracting_dimensions=[1], rhs_contracting_dimensions=[0])
     return xla.dot_general(a, b, axes, preferred_element_type=dtype, use_v2=True)
+
+
+def _row_major(*matrices: tf.Tensor) -> list[tf.Tensor]:
+    """Lay matrices out for XLA's bfloat16 kernel. In any other layout, it multiplies in float32.
+
+    To XLA a transpose is a change of layout, which passes a barrier unless the matrix is flat.
+    """
+    flat = xla.optimization_barrier(*(tf.reshape(x, [-1]) for x in matrices))
+    return [tf.reshape(x, tf.shape(like)) for x, like in zip(flat, matrices, strict=True)]
