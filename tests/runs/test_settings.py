@@ -1,7 +1,6 @@
 import pytest
 
 import tfkit
-import tfkit
 from tests.support import ROOT
 from tfkit.errors import UsageError
 from tfkit.recipes import get_recipe
