@@ -138,6 +138,7 @@ def test_founding_case_4300_classes_and_one_dev_example_on_six_replicas(tmp_path
 
 
 @pytest.mark.slow
+@pytest.mark.endurance
 def test_it_memorises_the_mandarin_samples(shared_data, tmp_path):
     data, config = shared_data / "aishell-samples", ROOT / "recipes/asr/memorise.yaml"
     succeeds(tfkit_command("train", config, "--train", data, "--dev", data, "--out", tmp_path))

@@ -183,7 +183,7 @@ def test_a_run_rolls_back_by_itself(cli, corpora, tmp_path):
     assert facts["best"]["loss"] < 15
 
 
-@pytest.mark.parametrize("replicas", [1, 2])
+@pytest.mark.parametrize("replicas", [pytest.param(1, marks=pytest.mark.endurance), 2])
 def test_a_nan_feature_is_traced_to_its_file_and_line(corpora, tmp_path, replicas):
     options = [f"--replicas={replicas}", "--epochs=20", "--set=data.batch_size=16"]
     arguments = command(corpora, "asr", tmp_path / "run", *options)

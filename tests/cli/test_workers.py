@@ -31,17 +31,17 @@ def one_device(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("victim", [0, 1], ids=["the chief", "the other"])
-def test_when_one_is_killed_the_other_stops_and_both_resume(one_device, tmp_path, victim):
+def test_when_either_is_killed_the_other_stops_and_both_resume(one_device, tmp_path):
     run = tmp_path / "chief"
-    with two_workers(tmp_path) as workers:
-        processes.wait_for_step(workers[0], run, 28)
-        workers[victim].kill()
-        done = processes.ended(workers[1 - victim], timeout=60)
-    assert done.returncode == 1
-    assert "Another worker has stopped" in done.stderr
-    assert "Traceback" not in done.stderr
-    assert processes.newest_step(run) < processes.newest_step(one_device)
+    for victim, step, options in [(0, 14, []), (1, 42, ["--resume"])]:
+        with two_workers(tmp_path, *options) as workers:
+            processes.wait_for_step(workers[0], run, step)
+            workers[victim].kill()
+            done = processes.ended(workers[1 - victim], timeout=60)
+        assert done.returncode == 1
+        assert "Another worker has stopped" in done.stderr
+        assert "Traceback" not in done.stderr
+        assert processes.newest_step(run) < processes.newest_step(one_device)
 
     with two_workers(tmp_path, "--resume") as workers:
         chief, other = (succeeds(processes.ended(worker)) for worker in workers)
