@@ -56,10 +56,11 @@ def test_a_workbook_and_an_unknown_header_are_named(cli, tmp_path):
     (tmp_path / "a.csv").write_text("promt,reply\n" + "".join(f"{n},{n} it is\n" for n in range(9)))
     for name in ("a.xlsx", "b.xlsx"):
         (tmp_path / name).write_bytes(b"PK\x03\x04\xff")
-    said = cli("validate", "chatbot", "--data", ".").stderr
-    assert "a.csv:1: 'promt,reply' is read as an example" in said
-    assert "b.xlsx: it is a spreadsheet. Save each sheet as CSV" in said
-    assert "a.xlsx" not in said
+    done = cli("validate", "chatbot", "--data", ".")
+    assert "a.csv:1: 'promt,reply' is read as an example" in done.stdout
+    assert "b.xlsx: it is a spreadsheet. Save each sheet as CSV" in done.stdout
+    assert "0 errors, 1 warning" in done.stdout
+    assert "a.xlsx" not in done.stdout + done.stderr
     done = cli("validate", "chatbot", "--data", "b.xlsx")
     assert (done.returncode, "Save each sheet as CSV" in done.stderr) == (1, True)
 
