@@ -14,6 +14,7 @@ from unittest import mock
 
 import numpy as np
 
+import tfkit
 from tfkit.cli.main import main as command
 
 RUN_SECONDS = 15 * 60
@@ -89,6 +90,7 @@ class TimedBatches(Iterator[Any]):
 def main() -> None:
     watch, began = Watch(), time.perf_counter()
     sys.argv[:1] = ["tfkit", "train"]
+    tfkit.configure_process()  # The patches import TensorFlow before the command could do this.
     with contextlib.ExitStack() as stack:
         for patch in watch.patches():
             stack.enter_context(patch)
