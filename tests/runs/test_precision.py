@@ -32,6 +32,14 @@ def test_auto_follows_the_machine_until_a_run_has_begun(
     assert ("would train faster" in caplog.text) == (expected == "bfloat16" and not is_native)
 
 
+def test_the_record_keeps_each_precision_that_a_run_has_had():
+    facts = precision.as_facts("bfloat16", None)
+    for chosen in ("bfloat16", "float32", "float32", "bfloat16"):
+        facts |= precision.as_facts(chosen, facts)
+    assert facts == {"precision": "bfloat16", "earlier_precisions": ["bfloat16", "float32"]}
+    assert precision.as_facts("bfloat16", {"recipe": "tagger"})["earlier_precisions"] == ["float32"]
+
+
 @pytest.mark.slow
 def test_a_run_in_bfloat16_resumes_exactly_on_another_machine_and_serves_float32(
     monkeypatch, tmp_path

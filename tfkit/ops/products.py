@@ -15,7 +15,7 @@ from tfkit.ops import context
 
 Precision = Literal["float32", "bfloat16"]
 # Rounding a narrower matrix should cost what it saves. This is a guess, not a measurement.
-_NARROWEST = 128
+NARROWEST = 128
 
 
 def taken_in(precision: Precision) -> contextlib.AbstractContextManager[None]:
@@ -30,7 +30,7 @@ def precision() -> Precision:
 def factor_dtype(matrix: tf.Tensor) -> tf.DType:
     """Return the dtype in which to multiply by a matrix."""
     is_rounded = precision() == "bfloat16" and matrix.dtype == tf.float32
-    is_wide = all(size is None or size >= _NARROWEST for size in matrix.shape)
+    is_wide = all(size is None or size >= NARROWEST for size in matrix.shape)
     return tf.bfloat16 if is_rounded and is_wide else matrix.dtype
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfkit.corpora.split import sample
 from tfkit.display import counted
 from tfkit.errors import DivergenceError, WorkerError
 from tfkit.ops import products
@@ -73,7 +72,7 @@ def train(
     _log.info("model: %s on %s", weights, counted(workers.replicas, "replica"))
     chosen = workers.broadcast_json(precision.choose(config.training.precision, begun))
     task.model.product_precision = chosen
-    _log.info("precision: %s in large products", chosen)
+    _log.info("precision: %s", precision.describe(chosen))
     with products.taken_in(chosen):  # For an encoder's frozen pass over train.
         batches = TrainingBatches(
             task, splits["train"].records, config, data["train"], vocabularies, planned_for
@@ -93,9 +92,8 @@ def train(
     else:
         run.reopen(config, data=data)
     try:
-        run.update(lstm_kernels=lstm_kernels, precision=chosen, **more_facts)
-        dev = recipe.as_scored(splits["dev"]).records
-        trainer.fit(workers, list(sample(dev, config.training.dev_examples or len(dev))))
+        run.update(lstm_kernels=lstm_kernels, **precision.as_facts(chosen, begun), **more_facts)
+        trainer.fit(workers, recipe.as_scored(splits["dev"]).records)
         run.update(status="finished", **trainer.counts())
     except BaseException as error:
         with contextlib.suppress(OSError):  # A full disk may be the very error.

@@ -4,10 +4,12 @@ import contextlib
 import logging
 import math
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 
+from tfkit.corpora.split import sample
 from tfkit.errors import DivergenceError
 from tfkit.runs.batches import TrainingBatches
 from tfkit.runs.callbacks import (
@@ -60,16 +62,16 @@ class Trainer:
             "rollbacks": self._backup.rollbacks,
         }
 
-    def fit(self, workers: Workers, dev: list[Any] | None) -> None:
+    def fit(self, workers: Workers, dev: Sequence[Any] | None) -> None:
         """The worker that is given `dev` scores it, and keeps the best epoch."""
         if self._training.epochs == 0:
             if dev:
-                self._keep_untrained(dev)
+                self._keep_untrained(self._sampled(dev))
             return
         model, steps = self._task.model, self._batches.steps
         soap = [UpdatePreconditioner()] if self._training.optimizer == "soap" else []
         bars = ProgressBars(lambda: self._schedule.progress)
-        scoring = [] if dev is None else self._scoring(dev)
+        scoring = [] if dev is None else self._scoring(self._sampled(dev))
         with contextlib.closing(bars), explaining_lost_workers():
             model.fit(
                 self._batches.dataset(workers.share),
@@ -95,6 +97,13 @@ class Trainer:
                 *(self._schedule.steps, steps),
             )
 
+    def _sampled(self, dev: Sequence[Any]) -> list[Any]:
+        scored = list(sample(dev, self._training.dev_examples or len(dev)))
+        if len(scored) < len(dev):
+            counts = f"{len(scored):,} of its {len(dev):,} examples"
+            _log.info("dev: training scores %s, and evaluate scores all", counts)
+        return scored
+
     def _keep_untrained(self, dev: list[Any]) -> None:
         task = self._task
         evaluation = task.score(dev, task.evaluation_batches(dev))
@@ -103,6 +112,8 @@ class Trainer:
 
     def _scoring(self, dev: list[Any]) -> list[keras.callbacks.Callback]:
         task, training = self._task, self._training
+        if (between := self._epochs_between) > 1:
+            _log.info("dev: scored every %d epochs, and after the first and the last", between)
         average = AverageWeights(training.average)
         tracker = TrackBestEpoch(
             *(self._run, self._recipe, self._schedule),

@@ -194,8 +194,8 @@ class TrainingConfig(Section):
     clip_norm: PositiveFloat | None = 5.0
     """The largest norm of all gradients together. With null, they are not clipped."""
     evaluation_steps: Annotated[int, Field(ge=0)] = 0
-    """The fewest steps between evaluations of dev, rounded up to whole epochs. With 0, dev is
-    evaluated after every epoch."""
+    """Dev is evaluated every this many steps, rounded up to whole epochs, and after the first epoch
+    and the last. With 0, it is evaluated after every epoch."""
     dev_examples: PositiveInt | None = None
     """About how many examples of dev are scored in training. With null, all are. `evaluate` always
     scores all."""
@@ -203,7 +203,8 @@ class TrainingConfig(Section):
     """The weights that are scored and kept are a moving average over about this last share of the
     steps so far. With 0, they are the latest."""
     patience: PositiveInt | None = 10
-    """Stop after this many epochs without a better dev score. With null, never stop early."""
+    """Stop at an evaluation once dev has not improved for this many epochs. With null, never stop
+    early."""
     keep: Literal["best", "last"] = "best"
     """`best` keeps the epoch with the best dev score. `last` keeps the last whatever dev says, for
     a model that should memorise."""
