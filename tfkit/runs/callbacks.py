@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import logging
 import math
+import statistics
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -57,6 +58,7 @@ class TrackBestEpoch(keras.callbacks.Callback):
         self._weights = weights
         self._run = run
         self._metric = f"val_{recipe.metric}"
+        self._others = [f"val_{name}" for name in recipe.other_metrics]
         self._sign = 1 if recipe.higher_is_better else -1
         self._schedule = schedule
         self._patience = patience or math.inf
@@ -93,25 +95,30 @@ class TrackBestEpoch(keras.callbacks.Callback):
         }
         self._run.log_epoch(row)
         self._logged += 1
-        score = self._sign * logs[self._metric]
+        score = self._merit(logs)
         if score > self._best_score:
             self._best_score, self._improved_in = score, epoch
         # The kept epoch may be from after the checkpoint that this process resumed from.
         kept = self._run.facts().get("best")
-        is_best = not kept or score >= self._sign * kept[self._metric]  # Of equals, the later.
+        is_best = not kept or score >= self._merit(kept)  # Of equals, the later.
         if is_best or self._keep == "last":
             with self._weights():
                 keep_as_best(self._run, self.model, row, self._latest, self._calibration)
-        labels = logs.get("val_label_accuracy")
+        others = (f", {x.removeprefix('val_')} {logs[x]:.4g}" for x in self._others if x in logs)
         _log.info(
             "epoch %d: loss %.3f, dev %s %.4g%s%s, %.0f s",
             *(epoch, logs["loss"], self._metric.removeprefix("val_"), logs[self._metric]),
             " (best)" if score >= self._best_score else "",
-            *("" if labels is None else f", label_accuracy {labels:.4g}", row["seconds"]),
+            *("".join(others), row["seconds"]),
         )
         if epoch - self._improved_in >= self._patience:
             _log.info("Stopping early: dev has not improved for %d epochs.", self._patience)
             self.model.stop_training = True
+
+    def _merit(self, row: Mapping[str, Any]) -> float:
+        """One output may peak on a small dev split before another has learnt anything."""
+        scores = [row[self._metric], *(row[name] for name in self._others if name in row)]
+        return self._sign * statistics.fmean(scores)
 
 
 class TerminateWithSources(TerminateOnNaN):

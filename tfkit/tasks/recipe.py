@@ -185,6 +185,8 @@ class Recipe(abc.ABC):
 
     config_type: type[Config]
     metric: str  # The dev metric that picks the best checkpoint.
+    # Those of a model's other outputs, if it has them. The mean of all then picks the checkpoint.
+    other_metrics: tuple[str, ...] = ()
     higher_is_better: bool
     is_built_in = True  # Otherwise a user's code, which may change at any time, makes the model.
     shows_dev_table = False  # Whether training ends by printing the breakdown of dev.

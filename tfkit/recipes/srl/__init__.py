@@ -24,6 +24,7 @@ from tfkit.tasks.tagging.recipe import TaggingRecipe, document_of
 
 class SrlRecipe(TaggingRecipe):
     config_type = SrlConfig
+    other_metrics = ("predicate_f1",)
 
     def is_corpus_file(self, path: Path, version: int) -> bool:
         return corpora.is_corpus_file(path)

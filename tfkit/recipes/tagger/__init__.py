@@ -25,6 +25,7 @@ from tfkit.tasks.tagging.recipe import TaggingRecipe, document_of
 
 class TaggerRecipe(TaggingRecipe):
     config_type = TaggerConfig
+    other_metrics = ("label_accuracy",)
     # Spans are rewritten as legal tags, and other tags have no rules, whatever they look like.
     expected_findings = frozenset({"illegal-tags"})
 
