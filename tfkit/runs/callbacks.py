@@ -108,8 +108,7 @@ class TrackBestEpoch(keras.callbacks.Callback):
         _log.info(
             "epoch %d: loss %.3f, dev %s %.4g%s%s, %.0f s",
             *(epoch, logs["loss"], self._metric.removeprefix("val_"), logs[self._metric]),
-            " (best)" if score >= self._best_score else "",
-            *("".join(others), row["seconds"]),
+            *("".join(others), " (best)" if score >= self._best_score else "", row["seconds"]),
         )
         if epoch - self._improved_in >= self._patience:
             _log.info("Stopping early: dev has not improved for %d epochs.", self._patience)
