@@ -57,8 +57,7 @@ class TrackBestEpoch(keras.callbacks.Callback):
         super().__init__()
         self._weights = weights
         self._run = run
-        self._metric = f"val_{recipe.metric}"
-        self._others = [f"val_{name}" for name in recipe.other_metrics]
+        self._metrics = recipe.metric, *recipe.other_metrics
         self._sign = 1 if recipe.higher_is_better else -1
         self._schedule = schedule
         self._patience = patience or math.inf
@@ -83,7 +82,7 @@ class TrackBestEpoch(keras.callbacks.Callback):
         return evaluation.scores
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if self._metric not in logs:
+        if not (scores := self._dev_scores(logs)):
             return
         epoch += 1
         row = {
@@ -104,20 +103,22 @@ class TrackBestEpoch(keras.callbacks.Callback):
         if is_best or self._keep == "last":
             with self._weights():
                 keep_as_best(self._run, self.model, row, self._latest, self._calibration)
-        others = (f", {x.removeprefix('val_')} {logs[x]:.4g}" for x in self._others if x in logs)
+        shown = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
         _log.info(
-            "epoch %d: loss %.3f, dev %s %.4g%s%s, %.0f s",
-            *(epoch, logs["loss"], self._metric.removeprefix("val_"), logs[self._metric]),
-            *("".join(others), " (best)" if score >= self._best_score else "", row["seconds"]),
+            "epoch %d: loss %.3f, dev %s%s, %.0f s",
+            *(epoch, logs["loss"], shown),
+            *(" (best)" if score >= self._best_score else "", row["seconds"]),
         )
         if epoch - self._improved_in >= self._patience:
             _log.info("Stopping early: dev has not improved for %d epochs.", self._patience)
             self.model.stop_training = True
 
+    def _dev_scores(self, row: Mapping[str, Any]) -> dict[str, float]:
+        return {name: row[f"val_{name}"] for name in self._metrics if f"val_{name}" in row}
+
     def _merit(self, row: Mapping[str, Any]) -> float:
         """One output may peak on a small dev split before another has learnt anything."""
-        scores = [row[self._metric], *(row[name] for name in self._others if name in row)]
-        return self._sign * statistics.fmean(scores)
+        return self._sign * statistics.fmean(self._dev_scores(row).values())
 
 
 class TerminateWithSources(TerminateOnNaN):
